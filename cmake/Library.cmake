@@ -1,0 +1,47 @@
+# libtarn, shared and static, from one set of objects. Tests of internals link tarn_objects.
+file(GLOB sources CONFIGURE_DEPENDS src/*.c src/*/*.c pools/*/*.c
+    providers/host/*.c providers/fixed/*.c providers/gpu/*.c)
+add_library(tarn_objects OBJECT ${sources})
+target_include_directories(tarn_objects PUBLIC include src ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tarn_objects PUBLIC $<$<BOOL:${TARN_DYNAMIC_TLS}>:TARN_DYNAMIC_TLS>)
+target_compile_options(tarn_objects PRIVATE -fno-semantic-interposition -fno-plt)
+target_link_libraries(tarn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+if(TARN_WITH_CUDA)
+    find_path(TARN_CUDA_INCLUDE_DIR cuda.h
+        HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
+        PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda
+        PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+endif()
+if(TARN_WITH_CUDA AND TARN_CUDA_INCLUDE_DIR)
+    set(TARN_HAS_CUDA ON)
+    message(STATUS "Tarn: CUDA provider built against ${TARN_CUDA_INCLUDE_DIR}/cuda.h")
+    target_sources(tarn_objects PRIVATE providers/cuda/cuda.c)
+    target_include_directories(tarn_objects SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
+    target_compile_definitions(tarn_objects PRIVATE TARN_HAS_CUDA)
+else()
+    message(STATUS "Tarn: CUDA provider left out: it needs TARN_WITH_CUDA and cuda.h "
+        "(set TARN_CUDA_INCLUDE_DIR)")
+endif()
+
+add_library(tarn SHARED $<TARGET_OBJECTS:tarn_objects>)
+set_target_properties(tarn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/tarn.map)
+# nodelete: pools, and the threads that cache them, outlive any one dlclose.
+target_link_options(tarn PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/tarn.map
+    LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+
+# The archive holds one object with its internal names made local, so they clash with no program's.
+set(merged ${PROJECT_BINARY_DIR}/tarn.o)
+add_custom_command(OUTPUT ${merged}
+    COMMAND ${CMAKE_LINKER} -r -o ${merged} $<TARGET_OBJECTS:tarn_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+    DEPENDS tarn_objects $<TARGET_OBJECTS:tarn_objects> COMMAND_EXPAND_LISTS VERBATIM)
+add_library(tarn_static STATIC ${merged})
+set_target_properties(tarn_static PROPERTIES OUTPUT_NAME tarn LINKER_LANGUAGE C)
+
+foreach(target tarn tarn_static)
+    add_library(tarn::${target} ALIAS ${target})
+    target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()

@@ -1,0 +1,35 @@
+/* Devices: the host, or one GPU in one driver context. */
+#ifndef TARN_DEVICE_H
+#define TARN_DEVICE_H
+
+#include <tarn/status.h>
+
+typedef struct tarn_device_info {
+    tarn_backend backend;
+    int ordinal;          /* the N of "cuda:N"; 0 for the host */
+    void *native_context; /* CUcontext on CUDA; NULL for the host */
+    void *native_device;  /* for drivers that name devices by handle, else NULL */
+    size_t total_bytes;
+    char name[128];
+    uint64_t reserved[16];
+} tarn_device_info;
+
+/* Loads the backend's driver on first use and counts its devices. */
+TARN_API tarn_status tarn_device_count(tarn_backend backend, int *count);
+
+/* Opens "host", "cuda:0" and so on; "cuda" means "cuda:0". On CUDA this retains the primary
+ * context. Opening a device again gives the same handle, counted. */
+TARN_API tarn_status tarn_device_open(const char *name, tarn_device **device);
+
+/* Uses a runtime's own context, which must outlive the device and all that is built on it.
+ * CUDA needs only `native_context`, a CUcontext. */
+TARN_API tarn_status tarn_device_adopt(tarn_backend backend, void *native_context,
+                                       void *native_device, tarn_device **device);
+
+/* Gives up one handle. The device lives on while a provider or stream uses it. NULL is fine. */
+TARN_API tarn_status tarn_device_close(tarn_device *device);
+
+/* Makes no driver call. */
+TARN_API tarn_status tarn_device_get_info(const tarn_device *device, tarn_device_info *info);
+
+#endif

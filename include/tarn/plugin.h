@@ -1,0 +1,142 @@
+/* Writing a provider or a pool. The built-in ones use these same tables.
+ *
+ * Operations are called from any thread, with no lock of Tarn's held. One that fails changes
+ * nothing, and should report its cause through tarn_fail. Tables must outlive their users. */
+#ifndef TARN_PLUGIN_H
+#define TARN_PLUGIN_H
+
+#include <tarn/pool.h>
+#include <tarn/provider.h>
+
+#define TARN_PROVIDER_OPS_VERSION 1
+#define TARN_POOL_OPS_VERSION 1
+
+/* Sets this thread's last error and returns `status`. */
+TARN_API tarn_status tarn_fail(tarn_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+typedef struct tarn_provider_ops {
+    uint32_t version; /* TARN_PROVIDER_OPS_VERSION */
+    const char *name;
+
+    /* Required. `alignment` is a wish: given less, Tarn returns the grant and asks for a larger. */
+    tarn_status (*alloc)(void *state, size_t size, size_t alignment, void **base);
+    tarn_status (*free)(void *state, void *base, size_t size);
+
+    /* All four or none: reserve addresses, and back them later a piece at a time. Addresses and
+     * sizes are multiples of the granule. `handle` is a word that Tarn keeps with the piece. */
+    tarn_status (*reserve)(void *state, size_t size, size_t alignment, void **base);
+    tarn_status (*unreserve)(void *state, void *base, size_t size);
+    tarn_status (*back)(void *state, void *base, size_t size, uint64_t *handle);
+    tarn_status (*unback)(void *state, void *base, size_t size, uint64_t handle);
+
+    /* Optional; both finish before they return. The default is the device's driver for GPU memory,
+     * else the CPU if it has access. */
+    tarn_status (*fill)(void *state, void *base, int byte, size_t size);
+    tarn_status (*copy)(void *state, void *to, const void *from, size_t size);
+
+    /* Optional: how much more could be had now. */
+    size_t (*free_bytes)(void *state);
+
+    /* Optional; called once nothing uses the provider. */
+    void (*destroy)(void *state);
+
+    uint64_t reserved[12];
+} tarn_provider_ops;
+
+/* Creates a provider from your own table. On failure `state` stays yours. */
+TARN_API tarn_status tarn_provider_create_custom(const tarn_provider_ops *ops, void *state,
+                                                 const tarn_provider_info *info,
+                                                 tarn_provider **provider);
+
+/* Memory that a pool holds from its provider. Tarn tracks it, counts it against the limits and
+ * reports it to watchers. Embed it in a struct of your own, which must stay put until the region is
+ * released: Tarn hands it back with every address that falls inside. */
+typedef struct tarn_region {
+    uintptr_t base;
+    size_t size;
+    void *internal;
+    uint64_t reserved[1];
+} tarn_region;
+
+/* Gets `size` backed bytes at a multiple of `alignment`. */
+TARN_API tarn_status tarn_region_acquire(tarn_pool *pool, size_t size, size_t alignment,
+                                         tarn_region *region);
+
+/* Gets addresses only, from a provider that has a granule. `size` is a multiple of it. */
+TARN_API tarn_status tarn_region_reserve(tarn_pool *pool, size_t size, tarn_region *region);
+
+/* Returns a region of either sort to the provider. */
+TARN_API tarn_status tarn_region_release(tarn_region *region);
+
+/* Backs whichever granules under the span are not backed yet. No other thread may back or unback
+ * those granules meanwhile. */
+TARN_API tarn_status tarn_region_back(tarn_region *region, uintptr_t base, size_t size);
+
+/* Unbacks pieces that lie wholly inside the span, from its end down, until `*bytes` are gone or
+ * none is left. Sets `*bytes` to what went, even on failure. */
+TARN_API tarn_status tarn_region_unback(tarn_region *region, uintptr_t base, size_t size,
+                                        size_t *bytes);
+
+/* The first address in [base, end) whose backing is as asked, or `end`. Takes no lock. */
+TARN_API uintptr_t tarn_region_find(const tarn_region *region, uintptr_t base, uintptr_t end,
+                                    bool backed);
+
+/* Frees what streams and fences have finished with. A pool calls it, holding no lock, before it
+ * asks for more memory; true means that there may be something new. `lane` is the one that the
+ * allocation is for, or NULL. */
+TARN_API bool tarn_pool_collect(tarn_pool *pool, void *lane);
+
+/* Sets the error for a free that a pool refuses, and returns its status. */
+TARN_API tarn_status tarn_refuse_free(const void *ptr);
+
+struct tarn_pool_ops {
+    uint32_t version; /* TARN_POOL_OPS_VERSION */
+    const char *name;
+
+    /* Required. After `destroy`, which only drops the pool's own bookkeeping, Tarn releases the
+     * regions that are left without looking at their tarn_region again. */
+    tarn_status (*create)(tarn_pool *pool, void *argument, void **state);
+    void (*destroy)(void *state);
+
+    /* Required. `alignment` is a power of two, at least the provider's block alignment. `size` may
+     * be anything, 0 and SIZE_MAX included. After an out-of-memory failure Tarn reclaims memory and
+     * calls again. */
+    void *(*alloc)(void *state, size_t size, size_t alignment);
+    tarn_status (*free)(tarn_region *region, void *ptr);
+
+    /* Required. The usable size of the live block that starts at `ptr`, else 0. */
+    size_t (*usable_size)(tarn_region *region, const void *ptr);
+
+    /* Optional. The start of the live block around `ptr`, else NULL; its size goes in `*size`.
+     * Without it, tarn_query_block knows only the first byte of each block. */
+    void *(*find_block)(tarn_region *region, const void *ptr, size_t *size);
+
+    /* Optional. Resizes a live block without moving it, or returns false. */
+    bool (*resize)(tarn_region *region, void *ptr, size_t size);
+
+    /* Optional. `flush` empties this thread's cache, or all. `release` returns idle memory to the
+     * provider until at least `bytes` are gone or none is left. */
+    void (*flush)(void *state, bool all_threads);
+    tarn_status (*release)(void *state, size_t bytes);
+
+    /* Optional. Sets live_bytes, and cached_bytes and pending_bytes if it has any. */
+    void (*stats)(void *state, tarn_stats *stats);
+
+    /* All five or none: reuse on the same stream. Without them Tarn holds a block that is freed on
+     * a stream until the work ends, then calls `free`.
+     *
+     * A lane holds the blocks that one stream has freed, each with a batch number; a later batch
+     * never finishes before an earlier one. `lane_settle` frees those up to `batch`, or, given
+     * `heir`, moves them to that lane under `heir_batch`; it returns whether there were any.
+     * A lane is settled before it is destroyed. */
+    void *(*lane_create)(void *state);
+    void (*lane_destroy)(void *lane);
+    void *(*lane_alloc)(void *lane, size_t size);
+    tarn_status (*lane_free)(void *lane, tarn_region *region, void *ptr, uint64_t batch);
+    bool (*lane_settle)(void *lane, uint64_t batch, void *heir, uint64_t heir_batch);
+
+    uint64_t reserved[12];
+};
+
+#endif

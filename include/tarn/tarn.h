@@ -1,0 +1,19 @@
+/* Tarn: pooled host and GPU memory. This header includes all the others.
+ *
+ * Every call is thread-safe and there is no init call. A call that fails changes nothing and
+ * leaves its cause in tarn_last_error(). In an option struct zero means default, and a NULL
+ * pointer to one means all defaults. Output structs need no initialising. */
+#ifndef TARN_TARN_H
+#define TARN_TARN_H
+
+#include <tarn/device.h>
+#include <tarn/plugin.h>
+#include <tarn/pointer.h>
+#include <tarn/pool.h>
+#include <tarn/pressure.h>
+#include <tarn/provider.h>
+#include <tarn/status.h>
+#include <tarn/stream.h>
+#include <tarn/types.h>
+
+#endif
