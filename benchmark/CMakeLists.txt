@@ -1,0 +1,30 @@
+# tarn-bench, its bundled traces and its tests. Peers are found at run time, not here.
+find_package(ZLIB REQUIRED)
+find_path(TARN_JSON_C_INCLUDE_DIR json-c/json.h REQUIRED)
+find_library(TARN_JSON_C_LIBRARY json-c REQUIRED)
+
+# The trace reader stands alone, for other programs to link.
+add_library(tarn_trace STATIC trace.c)
+target_include_directories(tarn_trace PUBLIC .)
+target_link_libraries(tarn_trace PRIVATE ZLIB::ZLIB)
+
+add_executable(tarn-bench
+    contest.c main.c options.c plan.c report_json.c report_table.c support.c trace_set.c worker.c
+    contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c
+    contenders/plugin.c contenders/regions.c contenders/tarn.c contenders/umf.c
+    workloads/churn.c workloads/lookup.c workloads/replay.c workloads/timing.c)
+target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_JSON_C_INCLUDE_DIR})
+target_link_libraries(tarn-bench PRIVATE tarn tarn_trace ${TARN_JSON_C_LIBRARY} Threads::Threads
+    ${CMAKE_DL_LIBS} m)
+if(TARN_HAS_CUDA)
+    target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
+    target_compile_definitions(tarn-bench PRIVATE TARN_HAS_CUDA)
+endif()
+
+file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
+target_compile_definitions(tarn-bench PRIVATE INSTALLED_TRACES="${bin_to_data}/tarn/traces"
+    BUILT_TRACES="../share/tarn/traces")
+file(COPY traces DESTINATION ${PROJECT_BINARY_DIR}/share/tarn)
+
+install(TARGETS tarn-bench)
+install(DIRECTORY traces DESTINATION ${CMAKE_INSTALL_DATADIR}/tarn)

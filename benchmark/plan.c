@@ -1,0 +1,240 @@
+/* The definition of every workload: its sizes, live blocks and threads. */
+#include "plan.h"
+
+#include "support.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MANY_THREADS 16
+#define LIVE_PER_THREAD 1024
+
+static const char *const workload_names[] = {"block", "small",  "medium", "large",  "cross", "hit",
+                                             "miss",  "lookup", "scale",  "replay", "fit"};
+
+static bool named(const options *chosen, const char *workload)
+{
+    return text_list_has(&chosen->workloads, workload);
+}
+
+static bool runs_everything(const options *chosen)
+{
+    return chosen->workloads.count == 0 && chosen->traces.count == 0 && !chosen->fit;
+}
+
+static bool wanted(const options *chosen, const char *workload)
+{
+    return runs_everything(chosen) || named(chosen, workload);
+}
+
+static bool wants_replay(const options *chosen)
+{
+    return !chosen->fit &&
+           (wanted(chosen, "replay") || (chosen->traces.count > 0 && !named(chosen, "fit")));
+}
+
+static bool wants_fit(const options *chosen)
+{
+    return chosen->fit || wanted(chosen, "fit");
+}
+
+plan plan_prepare(const options *chosen)
+{
+    plan schedule = {.chosen = chosen};
+
+    for (size_t i = 0; i < chosen->workloads.count; i++) {
+        const char *name = chosen->workloads.items[i];
+        bool known = false;
+
+        for (size_t j = 0; j < COUNT_OF(workload_names); j++)
+            known |= strcmp(name, workload_names[j]) == 0;
+        if (!known)
+            fail("there is no workload '%s'; --help lists them, and --trace takes a file", name);
+    }
+    if (wants_replay(chosen) || wants_fit(chosen))
+        schedule.traces = trace_set_load(&chosen->traces);
+    return schedule;
+}
+
+/* The title is the subject and its detail, then the threads and the stream. */
+static void add_row(plan *schedule, row work, const char *subject, const char *detail)
+{
+    row *rows = reallocarray(schedule->rows, schedule->row_count + 1, sizeof *rows);
+
+    if (!rows)
+        fail("out of memory");
+    work.threads = work.threads ? work.threads : 1;
+    work.on_stream |= schedule->chosen->on_stream && work.work != WORK_LOOKUP && !work.wrapped;
+
+    const char *stream = work.on_stream ? ", on a stream" : "";
+    work.title = work.threads > 1
+                     ? new_text("%s%s, %u threads%s", subject, detail, work.threads, stream)
+                     : new_text("%s%s%s", subject, detail, stream);
+    rows[schedule->row_count++] = work;
+    schedule->rows = rows;
+}
+
+/* More threads than cores would time the scheduler. */
+static unsigned many_threads(void)
+{
+    cpu_set_t usable;
+    int cores =
+        sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : MANY_THREADS;
+
+    return (unsigned)(cores < MANY_THREADS ? cores : MANY_THREADS);
+}
+
+static row small_blocks(const char *workload, const target *memory, unsigned threads)
+{
+    bool on_host = memory->backend == TARN_BACKEND_HOST;
+
+    return (row){.workload = workload,
+                 .threads = threads,
+                 .min_size = on_host ? 8 : 256,
+                 .max_size = on_host ? 4 * KIB : 64 * KIB,
+                 .live_count = threads > 1 ? LIVE_PER_THREAD : 4096};
+}
+
+/* Threads share the live blocks between them, so that the memory needed does not grow. */
+static row shared_churn(const char *workload, size_t min_size, size_t max_size, size_t live_count,
+                        unsigned threads)
+{
+    return (row){.workload = workload,
+                 .threads = threads,
+                 .min_size = min_size,
+                 .max_size = max_size,
+                 .live_count = threads > 1 ? (live_count + threads - 1) / threads : live_count};
+}
+
+static void add_churn(plan *schedule, const target *memory)
+{
+    const options *chosen = schedule->chosen;
+    unsigned threads = chosen->threads;
+
+    if (wanted(chosen, "block")) {
+        row block = shared_churn("block", 4 * KIB, 4 * KIB, 1, threads);
+
+        add_row(schedule, block, "one 4 KiB block", "");
+        block.on_stream = true;
+        if (memory->backend != TARN_BACKEND_HOST && !chosen->on_stream)
+            add_row(schedule, block, "one 4 KiB block", "");
+    }
+    if (wanted(chosen, "small")) {
+        add_row(schedule, small_blocks("small", memory, threads), "small churn", "");
+        if (!threads && many_threads() > 1)
+            add_row(schedule, small_blocks("small", memory, many_threads()), "small churn", "");
+    }
+    if (wanted(chosen, "medium"))
+        add_row(schedule, shared_churn("medium", 64 * KIB, MIB, 1024, threads), "medium churn", "");
+    if (wanted(chosen, "large"))
+        add_row(schedule, shared_churn("large", MIB, 256 * MIB, 128, threads), "large churn", "");
+    if (wanted(chosen, "cross")) {
+        row cross = small_blocks("cross", memory, threads > 2 ? threads : 2);
+
+        cross.cross_thread = true;
+        add_row(schedule, cross, "cross-thread free", "");
+    }
+}
+
+static void add_lookup(plan *schedule, const target *memory, bool miss, unsigned threads)
+{
+    row work = small_blocks(miss ? "miss" : "hit", memory, threads);
+    const char *subject = miss ? "lookup miss" : "lookup hit";
+
+    work.work = WORK_LOOKUP;
+    work.live_count = 10000;
+    work.miss = miss;
+    add_row(schedule, work, subject, ", tarn_pool_of");
+    work.full_query = true;
+    add_row(schedule, work, subject, ", tarn_query");
+}
+
+static void add_lookups(plan *schedule, const target *memory)
+{
+    const options *chosen = schedule->chosen;
+
+    if (wanted(chosen, "hit") || named(chosen, "lookup")) {
+        add_lookup(schedule, memory, false, chosen->threads);
+        if (!chosen->threads && many_threads() > 1)
+            add_lookup(schedule, memory, false, many_threads());
+    }
+    if (wanted(chosen, "miss") || named(chosen, "lookup"))
+        add_lookup(schedule, memory, true, chosen->threads);
+}
+
+static void add_scale_pair(plan *schedule, row work, const char *subject)
+{
+    work.workload = "scale";
+    work.tarn_only = true;
+    work.live_count /= 10;
+    add_row(schedule, work, subject, work.wrapped ? "10,000 regions" : "100,000 blocks");
+    work.live_count *= 10;
+    work.tenfold = true;
+    add_row(schedule, work, subject, work.wrapped ? "100,000 regions" : "1,000,000 blocks");
+}
+
+static void add_scale(plan *schedule)
+{
+    row blocks = {.min_size = 256, .max_size = KIB, .live_count = 1000000};
+    row regions = {.min_size = 64 * KIB,
+                   .max_size = 64 * KIB,
+                   .live_count = 100000,
+                   .wrapped = true,
+                   .full_query = true};
+
+    add_scale_pair(schedule, blocks, "churn of ");
+    add_scale_pair(schedule, regions, "unwrap and wrap among ");
+    blocks.work = regions.work = WORK_LOOKUP;
+    add_scale_pair(schedule, blocks, "tarn_pool_of among ");
+    add_scale_pair(schedule, regions, "tarn_query among ");
+}
+
+static size_t fitting_limit(size_t peak_live_bytes)
+{
+    size_t slack = peak_live_bytes / 50 + 128 * MIB;
+
+    return peak_live_bytes > SIZE_MAX - slack ? SIZE_MAX : peak_live_bytes + slack;
+}
+
+static void add_replays(plan *schedule, bool fit)
+{
+    const trace_set *traces = &schedule->traces;
+    const row base = {.workload = fit ? "fit" : "replay", .work = WORK_REPLAY, .tarn_only = fit};
+    const char *subject = fit ? "fit " : "replay ";
+
+    for (const named_trace *each = traces->items; each < traces->items + traces->count; each++) {
+        row work = base;
+
+        work.recording = &each->recording;
+        work.limit = fit ? fitting_limit(each->recording.peak_live_bytes) : 0;
+        add_row(schedule, work, subject, each->name);
+    }
+    if (traces->count > 1) {
+        row mean = base;
+
+        mean.work = WORK_MEAN_OF_TRACES;
+        mean.trace_count = traces->count;
+        add_row(schedule, mean, subject, "(geometric mean)");
+    }
+}
+
+void plan_rows(plan *schedule, const target *memory)
+{
+    add_churn(schedule, memory);
+    add_lookups(schedule, memory);
+    if (wanted(schedule->chosen, "scale"))
+        add_scale(schedule);
+    if (wants_replay(schedule->chosen))
+        add_replays(schedule, false);
+    if (wants_fit(schedule->chosen))
+        add_replays(schedule, true);
+}
+
+void plan_destroy(plan *schedule)
+{
+    for (size_t i = 0; i < schedule->row_count; i++)
+        free(schedule->rows[i].title);
+    free(schedule->rows);
+    trace_set_destroy(&schedule->traces);
+}

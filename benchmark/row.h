@@ -1,0 +1,50 @@
+/* A row is one piece of work that each contender does in turn; a sample is one turn's figures. */
+#ifndef BENCH_ROW_H
+#define BENCH_ROW_H
+
+#include "trace.h"
+
+#include <tarn/types.h>
+
+/* The memory under test. */
+typedef struct target {
+    tarn_backend backend;
+    int ordinal;
+    tarn_memory_kind kind;
+} target;
+
+typedef enum row_work { WORK_CHURN, WORK_LOOKUP, WORK_REPLAY, WORK_MEAN_OF_TRACES } row_work;
+
+typedef struct row {
+    char *title;
+    const char *workload; /* the name that selects it */
+    row_work work;
+    unsigned threads;
+    bool on_stream;
+    bool tarn_only;
+    bool tenfold; /* the row before it is the same work at a tenth of the scale */
+
+    /* Churn and lookup. */
+    size_t min_size, max_size;
+    size_t live_count; /* in churn, for each thread */
+    bool cross_thread;
+    bool wrapped;    /* the blocks are regions, made by tarn_wrap */
+    bool miss;       /* look up addresses that are in no block */
+    bool full_query; /* tarn_query in place of tarn_pool_of */
+
+    /* Replay. */
+    const trace *recording;
+    size_t limit;       /* of Tarn's pool; 0 for none */
+    size_t trace_count; /* a mean is over this many rows before it */
+} row;
+
+/* NAN marks a figure that was not measured. */
+typedef struct sample {
+    double ns;
+    double p99_ns;
+    double first_pass_ms;
+    double reserved_over_live;
+    double provider_calls;
+} sample;
+
+#endif
