@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-deps=$PWD/.deps
+top=$PWD
+deps=$top/.deps
 jobs=$(nproc)
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -104,10 +105,10 @@ want_cuda_headers() {
         say "no cuda.h, so no CUDA provider: set CUDA_HOME, or put micromamba on PATH"
 }
 
-# need_to_build [[COMMAND:]PACKAGE...]: what any build needs, and these too.
+# What any build needs.
 need_to_build() {
     need gcc:gcc g++:g++ libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config \
-        zlib1g-dev libjson-c-dev libcunit1-dev python3:python3 "$@"
+        zlib1g-dev libjson-c-dev libcunit1-dev python3:python3
     want_cuda_headers
 }
 
