@@ -16,6 +16,8 @@ add_executable(tarn-bench
 target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_JSON_C_INCLUDE_DIR})
 target_link_libraries(tarn-bench PRIVATE tarn tarn_trace ${TARN_JSON_C_LIBRARY} Threads::Threads
     ${CMAKE_DL_LIBS} m)
+# Otherwise where the linker happens to put a timed loop moves a lookup by half a nanosecond.
+target_compile_options(tarn-bench PRIVATE -falign-loops=64)
 if(TARN_HAS_CUDA)
     target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
     target_compile_definitions(tarn-bench PRIVATE TARN_HAS_CUDA)
@@ -28,3 +30,26 @@ file(COPY traces DESTINATION ${PROJECT_BINARY_DIR}/share/tarn)
 
 install(TARGETS tarn-bench)
 install(DIRECTORY traces DESTINATION ${CMAKE_INSTALL_DATADIR}/tarn)
+install(FILES peer.h DESTINATION ${CMAKE_INSTALL_DATADIR}/tarn)
+install(DIRECTORY peers DESTINATION ${CMAKE_INSTALL_DATADIR}/tarn USE_SOURCE_PERMISSIONS)
+
+if(TARN_TESTS)
+    find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+    add_library(bench-test-peer MODULE test/peer.c)
+    target_include_directories(bench-test-peer PRIVATE .)
+    set(suites Traces Reports Peers)
+    if(TARN_HAS_CUDA)
+        list(APPEND suites Cuda)
+    endif()
+    foreach(suite ${suites})
+        string(TOLOWER bench-${suite} name)
+        add_test(NAME ${name}
+            COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test/test_command.py ${suite})
+        set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+            "TARN_BENCH=$<TARGET_FILE:tarn-bench>;TEST_PEER=$<TARGET_FILE:bench-test-peer>")
+    endforeach()
+    if(TARN_HAS_CUDA)
+        set_property(TEST bench-cuda APPEND PROPERTY ENVIRONMENT
+            LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake_cuda>)
+    endif()
+endif()

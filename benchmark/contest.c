@@ -221,8 +221,8 @@ static void average_traces(cell *mean, size_t count)
                    .ratio = exp(ratio / n),
                    .growth = NAN};
     if (done < count)
-        (void)snprintf(mean->result.cause, sizeof mean->result.cause, "only %zu of %zu traces",
-                       done, count);
+        snprintf(mean->result.cause, sizeof mean->result.cause, "only %zu of %zu traces", done,
+                 count);
 }
 
 void contest_run_row(contest *match, size_t index)

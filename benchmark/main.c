@@ -36,12 +36,12 @@ static void run_with_progress(contest *match, size_t index)
     char *title = new_printable(schedule->rows[index].title);
 
     if (shown)
-        (void)fprintf(stderr, "[%zu/%zu] %s%s", index + 1, schedule->row_count, title,
-                      in_place ? "" : "\n");
+        fprintf(stderr, "[%zu/%zu] %s%s", index + 1, schedule->row_count, title,
+                in_place ? "" : "\n");
     free(title);
     contest_run_row(match, index);
     if (shown && in_place)
-        (void)fputs("\r\033[K", stderr);
+        fputs("\r\033[K", stderr);
 }
 
 static void finish_file(FILE *file, const char *name)
@@ -55,7 +55,7 @@ static void finish_file(FILE *file, const char *name)
 int main(int argc, char **argv)
 {
     restart_with_tls_room(argv);
-    (void)setlocale(LC_CTYPE, "C.UTF-8"); /* the reports are UTF-8, whatever the user's locale */
+    setlocale(LC_CTYPE, "C.UTF-8"); /* the reports are UTF-8, whatever the user's locale */
 
     options chosen = options_parse(argc, argv);
     plan schedule = plan_prepare(&chosen);
@@ -66,7 +66,7 @@ int main(int argc, char **argv)
         fail("cannot write %s: %s", chosen.save_path, strerror(errno));
     if (!chosen.json)
         table_print_head(&match);
-    (void)fflush(stdout);
+    fflush(stdout);
     for (size_t i = 0; i < schedule.row_count; i++) {
         run_with_progress(&match, i);
         if (!chosen.json)

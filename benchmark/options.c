@@ -145,7 +145,7 @@ static void apply(options *chosen, int option, const char *value)
         chosen->quiet = true;
         break;
     case 'h':
-        (void)fputs(help, stdout);
+        fputs(help, stdout);
         exit(EXIT_SUCCESS);
     case VERSION:
         printf("tarn-bench %d.%d.%d\n", TARN_VERSION_MAJOR, TARN_VERSION_MINOR, TARN_VERSION_PATCH);

@@ -116,6 +116,6 @@ void json_write(const contest *match, FILE *out)
         json_object_array_add(rows, new_row(match, i));
 
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    (void)fprintf(out, "%s\n", json_object_to_json_string_ext(report, style));
+    fprintf(out, "%s\n", json_object_to_json_string_ext(report, style));
     json_object_put(report);
 }

@@ -92,5 +92,5 @@ void table_print_row(const contest *match, size_t index)
             print_trouble(&result->result);
         putchar('\n');
     }
-    (void)fflush(stdout);
+    fflush(stdout);
 }

@@ -25,10 +25,10 @@ static void write_printable(FILE *out, const char *text)
         size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
 
         if (length <= 4 && iswprint((wint_t)character)) {
-            (void)fwrite(text, 1, length, out);
+            fwrite(text, 1, length, out);
             text += length;
         } else {
-            (void)fprintf(out, "\\x%02x", (unsigned char)*text++);
+            fprintf(out, "\\x%02x", (unsigned char)*text++);
         }
     }
 }
@@ -39,14 +39,14 @@ void fail(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     if (failure_handler) {
         failure_handler(message);
     } else {
-        (void)fputs("tarn-bench: ", stderr);
+        fputs("tarn-bench: ", stderr);
         write_printable(stderr, message);
-        (void)fputc('\n', stderr);
+        fputc('\n', stderr);
     }
     _exit(EXIT_BAD_INPUT);
 }

@@ -39,7 +39,7 @@ __attribute__((format(printf, 2, 3))) static bool refuse(reader *in, const char 
     va_list arguments;
 
     va_start(arguments, format);
-    (void)vsnprintf(in->error->cause, sizeof in->error->cause, format, arguments);
+    vsnprintf(in->error->cause, sizeof in->error->cause, format, arguments);
     va_end(arguments);
     in->error->line = in->line;
     return false;

@@ -42,7 +42,7 @@ static void send_failure(const char *message)
 {
     reply answer = {.result.status = FAILED};
 
-    (void)snprintf(answer.result.cause, sizeof answer.result.cause, "%s", message);
+    snprintf(answer.result.cause, sizeof answer.result.cause, "%s", message);
     send(parent_socket, &answer, sizeof answer, MSG_NOSIGNAL);
 }
 
@@ -55,10 +55,21 @@ static void use_once(const contender *who)
     allocator_close(&heap);
 }
 
-static _Noreturn void serve(const worker *child)
+static sample take_turn(const contender *who, const target *memory, const request *next)
 {
     static sample (*const runners[])(const contender *, const row *, int64_t) = {
         [WORK_CHURN] = run_churn, [WORK_LOOKUP] = run_lookup, [WORK_REPLAY] = run_replay};
+    const row *work = &next->work;
+
+    /* Writing one word of a big block would charge a malloc for clearing a huge page, which a real
+     * program would go on to use. A host worker does one turn, so this is never undone. */
+    if (memory->backend == TARN_BACKEND_HOST && (work->recording || work->max_size > 64 * KIB))
+        prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
+    return runners[work->work](who, work, next->time_ns);
+}
+
+static _Noreturn void serve(const worker *child)
+{
     reply answer = {.result.status = OK, .about = child->about};
     request next;
 
@@ -72,7 +83,7 @@ static _Noreturn void serve(const worker *child)
     use_once(&child->who);
     while (send(parent_socket, &answer, sizeof answer, MSG_NOSIGNAL) == sizeof answer &&
            recv(parent_socket, &next, sizeof next, 0) == sizeof next)
-        answer.figures = runners[next.work.work](&child->who, &next.work, next.time_ns);
+        answer.figures = take_turn(&child->who, &answer.about.memory, &next);
     _exit(EXIT_SUCCESS);
 }
 
@@ -80,7 +91,7 @@ void worker_start(worker *child)
 {
     int ends[2];
 
-    (void)fflush(NULL);
+    fflush(NULL);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
         (child->pid = fork()) < 0)
         fail("cannot start a child process: %s", strerror(errno));
@@ -125,16 +136,15 @@ static reply receive(worker *child, unsigned timeout_s)
 
     if (poll(&waiting, 1, (int)timeout_s * 1000) == 0) {
         result->status = TIMED_OUT;
-        (void)snprintf(result->cause, sizeof result->cause, "no answer in %u s", timeout_s);
+        snprintf(result->cause, sizeof result->cause, "no answer in %u s", timeout_s);
     } else if (recv(child->socket, &answer, sizeof answer, 0) != sizeof answer) {
         int status = reap(child);
 
         result->status = CRASHED;
         if (WIFSIGNALED(status))
-            (void)snprintf(result->cause, sizeof result->cause, "%s", strsignal(WTERMSIG(status)));
+            snprintf(result->cause, sizeof result->cause, "%s", strsignal(WTERMSIG(status)));
         else
-            (void)snprintf(result->cause, sizeof result->cause, "exit status %d",
-                           WEXITSTATUS(status));
+            snprintf(result->cause, sizeof result->cause, "exit status %d", WEXITSTATUS(status));
     }
     if (result->status != OK)
         worker_stop(child);

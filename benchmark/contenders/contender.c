@@ -42,13 +42,13 @@ void *load_library(const char *const *names, profile *self)
             /* The file behind the links shows the version. */
             char *path = realpath(map->l_name, NULL);
 
-            (void)snprintf(self->origin, sizeof self->origin, "%s", path ? path : map->l_name);
+            snprintf(self->origin, sizeof self->origin, "%s", path ? path : map->l_name);
             free(path);
         }
         if (library)
             return library;
         if (!first_error[0])
-            (void)snprintf(first_error, sizeof first_error, "%s", dlerror());
+            snprintf(first_error, sizeof first_error, "%s", dlerror());
     }
     fail("%s", first_error);
 }

@@ -61,8 +61,12 @@ cuda_session cuda_start(int ordinal)
 
 void cuda_enter_thread(void)
 {
-    if (session.context)
-        CALL(cuCtxSetCurrent, session.context);
+    static _Thread_local bool entered;
+
+    if (!session.context || entered)
+        return;
+    CALL(cuCtxPushCurrent, session.context);
+    entered = true;
 }
 
 static void *plain_alloc(void *pool, size_t size)
@@ -90,7 +94,8 @@ static void load_plain(const char *argument, profile *self)
     start(self->memory.ordinal, self);
     mem_alloc = DRIVER(cuMemAlloc);
     mem_free = DRIVER(cuMemFree);
-    get_attribute = DRIVER(cuPointerGetAttribute);
+    if (self->traits & LOOKS_UP)
+        get_attribute = DRIVER(cuPointerGetAttribute);
 }
 
 static allocator open_plain(const row *work)

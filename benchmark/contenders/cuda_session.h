@@ -11,7 +11,7 @@ typedef struct cuda_session {
 /* Starts the driver and makes the context current. The session lasts as long as the worker. */
 cuda_session cuda_start(int ordinal);
 
-/* Makes that context current in a new thread; does nothing if there is no session. */
+/* Makes that context current in this thread, if there is a session. */
 void cuda_enter_thread(void);
 
 #endif

@@ -28,9 +28,8 @@ static void load_tarn(const char *argument, profile *self)
     check(tarn_provider_get_info(tarn_pool_provider(pool), &provider));
     check(tarn_device_get_info(tarn_pool_device(pool), &device));
     self->memory = (target){device.backend, device.ordinal, provider.kind};
-    (void)snprintf(self->origin, sizeof self->origin, "%d.%d.%d, %s memory of %s",
-                   TARN_VERSION_MAJOR, TARN_VERSION_MINOR, TARN_VERSION_PATCH,
-                   tarn_kind_name(provider.kind), device.name);
+    snprintf(self->origin, sizeof self->origin, "%d.%d.%d, %s memory of %s", TARN_VERSION_MAJOR,
+             TARN_VERSION_MINOR, TARN_VERSION_PATCH, tarn_kind_name(provider.kind), device.name);
 
     /* This handle is kept, so that closing a pool does not shut the driver's context down. */
     tarn_device *kept = NULL;
