@@ -169,14 +169,18 @@ options options_parse(int argc, char **argv)
     return chosen;
 }
 
+static void text_list_destroy(text_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+}
+
 void options_destroy(options *chosen)
 {
-    text_list *lists[] = {&chosen->specs, &chosen->workloads, &chosen->traces, &chosen->peers,
-                          &chosen->peer_libraries};
-
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (size_t j = 0; j < lists[i]->count; j++)
-            free(lists[i]->items[j]);
-        free(lists[i]->items);
-    }
+    text_list_destroy(&chosen->specs);
+    text_list_destroy(&chosen->workloads);
+    text_list_destroy(&chosen->traces);
+    text_list_destroy(&chosen->peers);
+    text_list_destroy(&chosen->peer_libraries);
 }

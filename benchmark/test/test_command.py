@@ -256,7 +256,7 @@ class Cuda(Command):
         )
 
     def test_churn_and_replay_run_on_a_stream(self):
-        entrants = self.entrants("--stream", "small", "cross", "-t", self.write(TRACE))
+        entrants = self.entrants("--stream", "-j2", "small", "cross", "-t", self.write(TRACE))
         self.assertEqual(entrants, [(True, ["tarn"])] * 3)
 
 
