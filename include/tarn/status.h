@@ -15,8 +15,9 @@ typedef enum tarn_status {
     TARN_ERROR_PROVIDER = 7,  /* the driver or the system failed; the message has its code */
 } tarn_status;
 
-/* This thread's latest failure as a sentence, or "" if it has had none. Success does not clear
- * it. The text is valid until the thread's next call to Tarn. */
+/* This thread's latest failure as a sentence, or "" if it has had none. Like errno, it
+ * means something only after a call has failed. The text is valid until the thread's next call to
+ * Tarn. */
 TARN_API const char *tarn_last_error(void);
 
 /* The status of that failure: the way to learn why an allocation returned NULL. */

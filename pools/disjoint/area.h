@@ -1,0 +1,89 @@
+/* A heap, and the areas that hold its memory: reserved ranges that are backed as blocks need it, or
+ * plain regions.
+ *
+ * The heap's lock is never held across a provider call. Instead the addresses concerned are claimed
+ * like a block, so that no other thread waits for them or uses them. A granule that is not backed
+ * always lies wholly inside one idle extent, or inside such a claim. */
+#ifndef TARN_POOLS_DISJOINT_AREA_H
+#define TARN_POOLS_DISJOINT_AREA_H
+
+#include "base/lock.h"
+#include "extent/extent.h"
+
+#include <tarn/plugin.h>
+
+#define PAGE_SHIFT 16
+#define PAGE_BYTES ((size_t)1 << PAGE_SHIFT)
+
+/* What a free needs to know of the slab that a page belongs to, in half a cache line. */
+struct page {
+    uint64_t reciprocal; /* of the block size; 0 if the page is in no slab */
+    uintptr_t slab_base;
+    _Atomic uint8_t *states;
+    size_t size_class;
+};
+
+struct area {
+    tarn_region region;
+    struct page *pages; /* only in the heap of slabs */
+    size_t cache_slot;
+    struct heap *heap;
+    uintptr_t backed_end; /* everything below is backed */
+    struct span span;
+    struct link in_heap;
+};
+
+/* When the pool next looks at the clock. */
+struct pace {
+    uint32_t left;
+    uint32_t stride;
+};
+
+struct heap {
+    _Alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
+    struct pace pace;
+    size_t live_bytes;
+    size_t unit; /* sizes and addresses are multiples of it */
+    struct extent_store store;
+
+    tarn_pool *pool;
+    size_t cache_slot;
+    bool holds_slabs;
+    bool uses_ranges;
+    size_t address_bytes; /* of all areas */
+    size_t grown_bytes;   /* backed, by and large: it sets the size of the next step */
+    struct list areas;
+
+    /* An idle extent's stamp is the address from which it has not been used since the last ageing.
+     * Blocks are cut from the front, so that part is always its end. */
+    struct bins idle;
+};
+
+static inline struct area *area_of(const struct extent *extent)
+{
+    return CONTAINER_OF(extent->span, struct area, span);
+}
+
+static ALWAYS_INLINE void heap_make_idle(struct heap *heap, struct extent *extent)
+{
+    extent_give(&heap->store, extent, &heap->idle, extent->base + extent->size);
+}
+
+void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot);
+void heap_destroy(struct heap *heap);
+
+/* These two are called with the lock held, and drop it for a while. */
+
+/* Adds an area with room for the block. */
+tarn_status heap_add_area(struct heap *heap, size_t size, size_t alignment);
+
+/* Backs the idle extent from `gap`, which is not backed, to `end` or its own end, and a little
+ * more. */
+tarn_status heap_back(struct heap *heap, struct extent *extent, uintptr_t gap, uintptr_t end);
+
+/* Returns idle memory to the provider, and takes what went from `*bytes`, stopping at 0. With
+ * `only_aged`, it spares what was used since the last heap_age. */
+tarn_status heap_release(struct heap *heap, size_t *bytes, bool only_aged);
+void heap_age(struct heap *heap);
+
+#endif

@@ -1,0 +1,52 @@
+#include "pools/disjoint/decay.h"
+
+#include "base/os.h"
+
+/* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
+#define LONGEST_STRIDE 32
+
+tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged)
+{
+    tarn_status status = heap_release(&pool->large, &bytes, only_aged);
+
+    return status == TARN_OK ? heap_release(&pool->caches.slabs.heap, &bytes, only_aged) : status;
+}
+
+/* Memory goes when it has been unused from one ageing to the next, or when the whole pool has been
+ * quiet for that long. */
+static COLD void decay(struct disjoint *pool, bool was_quiet)
+{
+    self.reclaiming = true;
+    tarn_pool_collect(pool->pool, NULL);
+    caches_flush(&pool->caches, true);
+    release_idle(pool, SIZE_MAX, !was_quiet);
+    heap_age(&pool->large);
+    heap_age(&pool->caches.slabs.heap);
+    self.reclaiming = false;
+}
+
+bool decay_look(struct disjoint *pool)
+{
+    uint64_t last_look = LOAD(pool->last_look_ms, relaxed);
+    uint64_t last_ageing = LOAD(pool->last_ageing_ms, relaxed);
+    uint64_t now = os_milliseconds(); /* read last, so that it is the latest of the three */
+
+    if (now != last_look)
+        STORE(pool->last_look_ms, now, relaxed);
+    if (now - last_ageing >= pool->decay_ms && !self.reclaiming && self.transfer_depth == 0 &&
+        atomic_compare_exchange_strong(&pool->last_ageing_ms, &last_ageing, now))
+        decay(pool, now - last_look >= pool->decay_ms);
+    return now != last_look;
+}
+
+NOINLINE void decay_look_and_pace(struct disjoint *pool)
+{
+    struct pace *pace = &pool->large.pace;
+
+    pace->left = pace->stride;
+    lock_drop(&pool->large.lock);
+    bool is_slow = decay_look(pool);
+    lock_take(&pool->large.lock);
+    pace->stride = is_slow ? 0 : (uint32_t)min_size(2 * pace->stride + 1, LONGEST_STRIDE);
+    pace->left = pace->stride;
+}

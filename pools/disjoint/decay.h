@@ -1,0 +1,23 @@
+/* Giving idle memory back: on request, and by itself once it has gone unused for the decay time.
+ * There is no thread, so the pool looks at the clock on its slow paths. */
+#ifndef TARN_POOLS_DISJOINT_DECAY_H
+#define TARN_POOLS_DISJOINT_DECAY_H
+
+#include "pools/disjoint/state.h"
+
+tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged);
+
+/* Called with no lock held. Returns whether the clock has moved since the last look. */
+bool decay_look(struct disjoint *pool);
+
+/* Looks, and sets when the heap of large blocks looks next. Drops that heap's lock meanwhile. */
+void decay_look_and_pace(struct disjoint *pool);
+
+/* Counts a call on large blocks, with their heap's lock held. */
+static ALWAYS_INLINE void decay_count(struct disjoint *pool)
+{
+    if (UNLIKELY(pool->large.pace.left-- == 0))
+        decay_look_and_pace(pool);
+}
+
+#endif

@@ -1,0 +1,175 @@
+#include "pools/disjoint/disjoint.h"
+
+#include "base/meta.h"
+#include "base/os.h"
+#include "pool/pool.h"
+#include "pools/disjoint/lane.h"
+#include "pools/disjoint/large.h"
+#include "pools/disjoint/small.h"
+
+static struct area *area_from(tarn_region *region)
+{
+    return CONTAINER_OF(region, struct area, region);
+}
+
+static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **state)
+{
+    (void)argument;
+    if (owner->settings.growth == GROWTH_RANGE && owner->provider->info.granule == 0)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                         "setting growth: provider '%s' cannot reserve a range of %s memory",
+                         owner->provider->ops->name, tarn_kind_name(owner->provider->info.kind));
+
+    struct disjoint *pool = META_NEW(struct disjoint);
+    if (!pool)
+        return TARN_ERROR_OUT_OF_MEMORY;
+    pool->pool = owner;
+    pool->unit = owner->block_alignment;
+    pool->slab_limit = pool->unit <= PAGE_BYTES ? owner->settings.slab_limit : 0;
+    pool->decay_ms = owner->settings.decay_ms;
+    atomic_init(&pool->last_look_ms, os_milliseconds());
+    atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
+    caches_init(&pool->caches, owner);
+    heap_init(&pool->large, owner, false, 0);
+    *state = pool;
+    return TARN_OK;
+}
+
+static void disjoint_destroy(void *state)
+{
+    struct disjoint *pool = state;
+
+    caches_destroy(&pool->caches);
+    heap_destroy(&pool->large);
+    META_DELETE(pool);
+}
+
+static void *disjoint_alloc(void *state, size_t size, size_t alignment);
+
+/* NOLINTNEXTLINE(misc-no-recursion): size 0 goes round once, to stay off the fast path. */
+static NOINLINE void *alloc_large(struct disjoint *pool, size_t size, size_t alignment)
+{
+    return LIKELY(size > 0) ? large_alloc(pool, size, alignment, NULL)
+                            : disjoint_alloc(pool, 1, alignment);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void *disjoint_alloc(void *state, size_t size, size_t alignment)
+{
+    struct disjoint *pool = state;
+    size_t last_byte = (size - 1) | (alignment - 1);
+
+    /* A slab is aligned only to a page. */
+    if (LIKELY(last_byte < pool->slab_limit && alignment <= PAGE_BYTES))
+        return small_alloc(pool, last_byte, alignment);
+    return alloc_large(pool, size, alignment);
+}
+
+static NOINLINE tarn_status free_large(struct area *area, void *ptr)
+{
+    return large_free(area, ptr, NULL, 0);
+}
+
+static tarn_status disjoint_free(tarn_region *region, void *ptr)
+{
+    struct area *area = area_from(region);
+
+    return LIKELY(area->pages) ? small_free(area, ptr) : free_large(area, ptr);
+}
+
+static void *disjoint_find_block(tarn_region *region, const void *ptr, size_t *size)
+{
+    struct area *area = area_from(region);
+
+    if (area->pages)
+        return slabs_find_block(area, (uintptr_t)ptr, size);
+
+    lock_take(&area->heap->lock);
+    const struct extent *block = span_block_around(&area->span, (uintptr_t)ptr);
+    uintptr_t base = block ? block->base : 0;
+    *size = block ? block->size : 0;
+    lock_drop(&area->heap->lock);
+    return (void *)base;
+}
+
+static size_t disjoint_usable_size(tarn_region *region, const void *ptr)
+{
+    struct area *area = area_from(region);
+    struct ticket ticket;
+    size_t size = 0;
+
+    if (!area->pages)
+        return disjoint_find_block(region, ptr, &size) == ptr ? size : 0;
+
+    const struct page *page = page_of(area, (uintptr_t)ptr);
+    if (page_ticket(page, (uintptr_t)ptr, &ticket) &&
+        LOAD(*ticket_state(ticket), relaxed) == STATE_LIVE)
+        size = class_size(page->size_class);
+    return size;
+}
+
+static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
+{
+    struct area *area = area_from(region);
+    struct heap *heap = area->heap;
+
+    /* A block that has become small moves to a slab, or it would pin a hole. */
+    if (area->pages || size <= disjoint_of(area)->slab_limit || size >= SIZE_LIMIT / 2)
+        return false;
+    size = align_up(size, heap->unit);
+
+    lock_take(&heap->lock);
+    struct extent *block = *span_link(&area->span, (uintptr_t)ptr);
+    size_t old_size = block ? block->size : 0;
+    bool is_resized = block && heap_resize(heap, block, size);
+    if (is_resized)
+        heap->live_bytes += size - old_size;
+    lock_drop(&heap->lock);
+    return is_resized;
+}
+
+static void disjoint_flush(void *state, bool all_threads)
+{
+    caches_flush(&((struct disjoint *)state)->caches, all_threads);
+}
+
+static tarn_status disjoint_release(void *state, size_t bytes)
+{
+    return release_idle(state, bytes, false);
+}
+
+static void disjoint_stats(void *state, tarn_stats *stats)
+{
+    struct disjoint *pool = state;
+    struct lane_bytes pending = disjoint_lane_bytes(pool);
+
+    stats->cached_bytes = caches_bytes(&pool->caches);
+    stats->pending_bytes = pending.small + pending.large;
+
+    /* Blocks may move between these counts while they are read. */
+    size_t drawn = slabs_drawn_bytes(&pool->caches.slabs);
+    lock_take(&pool->large.lock);
+    stats->live_bytes =
+        pool->large.live_bytes + drawn - min_size(stats->cached_bytes + pending.small, drawn);
+    lock_drop(&pool->large.lock);
+}
+
+const tarn_pool_ops disjoint_pool_ops = {
+    .version = TARN_POOL_OPS_VERSION,
+    .name = "disjoint",
+    .create = disjoint_create,
+    .destroy = disjoint_destroy,
+    .alloc = disjoint_alloc,
+    .free = disjoint_free,
+    .usable_size = disjoint_usable_size,
+    .find_block = disjoint_find_block,
+    .resize = disjoint_resize,
+    .flush = disjoint_flush,
+    .release = disjoint_release,
+    .stats = disjoint_stats,
+    .lane_create = disjoint_lane_create,
+    .lane_destroy = disjoint_lane_destroy,
+    .lane_alloc = disjoint_lane_alloc,
+    .lane_free = disjoint_lane_free,
+    .lane_settle = disjoint_lane_settle,
+};

@@ -1,0 +1,23 @@
+/* The disjoint pool, which never reads or writes the memory that it manages.
+ *
+ *     disjoint.c   the operations
+ *     lane.c       blocks freed on a stream
+ *     small, large the two ways to a block
+ *     decay.c      returning memory that has been idle
+ *     cache.c      each thread's free small blocks
+ *     slab.c       small blocks, in slabs of one size class
+ *     heap.c       large blocks and slabs, by best fit
+ *     area.c       a heap's memory: getting it from the provider and giving it back
+ *
+ * Each file uses only those below it. */
+#ifndef TARN_POOLS_DISJOINT_H
+#define TARN_POOLS_DISJOINT_H
+
+#include <tarn/plugin.h>
+
+extern const tarn_pool_ops disjoint_pool_ops;
+
+/* Checks every structure of a pool that no thread is using. Returns NULL, or what is broken. */
+const char *disjoint_verify(tarn_pool *pool);
+
+#endif

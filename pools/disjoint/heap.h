@@ -1,0 +1,44 @@
+/* Best fit in a heap. Where a block goes never depends on what is backed, so a program that repeats
+ * itself uses the same addresses and needs no more memory. */
+#ifndef TARN_POOLS_DISJOINT_HEAP_H
+#define TARN_POOLS_DISJOINT_HEAP_H
+
+#include "pools/disjoint/area.h"
+
+/* How many extents of a bin are compared. */
+#define PROBES 8
+
+/* The extents that one stream has freed, stamped with their batch. Always backed. */
+struct heap_lane {
+    struct bins *bins;
+    void *handle; /* what the pool's core knows the lane by */
+};
+
+/* All these are called with the lock held. Sizes are multiples of the unit, below SIZE_LIMIT. */
+
+/* Takes a block if an extent of `bins` has room that is known to be backed, else returns NULL. */
+static ALWAYS_INLINE struct extent *heap_take_quickly(struct heap *heap, struct bins *bins,
+                                                      size_t size)
+{
+    struct extent *extent = bins_find(bins, size, 1, PROBES);
+
+    if (UNLIKELY(!extent ||
+                 (bins == &heap->idle && extent->base + size > area_of(extent)->backed_end) ||
+                 !heap->store.spares))
+        return NULL;
+    return extent_take_front(&heap->store, extent, size);
+}
+
+/* Takes a block, growing the heap if need be, and drops the lock meanwhile. `lane` may be NULL.
+ * NULL with the error set. */
+struct extent *heap_take(struct heap *heap, size_t size, size_t alignment,
+                         const struct heap_lane *lane);
+
+/* Changes a block's size without moving it, and may drop the lock. */
+bool heap_resize(struct heap *heap, struct extent *block, size_t size);
+
+/* Passes the extents of `bins` up to `batch` to the heir, or makes them idle if that is NULL. */
+bool heap_settle(struct heap *heap, struct bins *bins, uint64_t batch, struct bins *heir,
+                 uint64_t heir_batch);
+
+#endif

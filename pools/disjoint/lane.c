@@ -1,0 +1,197 @@
+#include "pools/disjoint/lane.h"
+
+#include "base/meta.h"
+#include "pools/disjoint/large.h"
+#include "pools/disjoint/small.h"
+
+#include <string.h>
+
+#define FIRST_CAPACITY 16
+
+struct waiting {
+    struct ticket ticket;
+    uint64_t batch;
+};
+
+/* Oldest first, so finished blocks are at the bottom and reuse takes from the top. */
+struct stack {
+    struct waiting *blocks;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+struct disjoint_lane {
+    struct lock lock; /* RANK_LANE; guards the stacks */
+    struct disjoint *pool;
+    struct heap_lane large;
+    struct stack stacks[CLASS_COUNT];
+    struct link in_pool;
+    struct bins bins; /* guarded by the heap's lock */
+};
+
+void *disjoint_lane_create(void *state)
+{
+    struct disjoint_lane *lane = META_NEW(struct disjoint_lane);
+
+    if (!lane)
+        return NULL;
+    lane->pool = state;
+    lane->large = (struct heap_lane){&lane->bins, lane};
+    lock_init(&lane->lock, RANK_LANE);
+    lock_take(global_lock(RANK_LANE));
+    list_push(&lane->pool->lanes, &lane->in_pool);
+    lock_drop(global_lock(RANK_LANE));
+    return lane;
+}
+
+void disjoint_lane_destroy(void *handle)
+{
+    struct disjoint_lane *lane = handle;
+
+    lock_take(global_lock(RANK_LANE));
+    list_remove(&lane->in_pool);
+    lock_drop(global_lock(RANK_LANE));
+    for (struct stack *stack = lane->stacks; stack < lane->stacks + CLASS_COUNT; stack++)
+        meta_free(stack->blocks, stack->capacity * sizeof *stack->blocks);
+    lock_destroy(&lane->lock, RANK_LANE);
+    META_DELETE(lane);
+}
+
+static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
+{
+    return large_alloc(lane->pool, size, lane->pool->unit, &lane->large);
+}
+
+void *disjoint_lane_alloc(void *handle, size_t size)
+{
+    struct disjoint_lane *lane = handle;
+    struct disjoint *pool = lane->pool;
+    size_t last_byte = (max_size(size, 1) - 1) | (pool->unit - 1);
+
+    if (last_byte >= pool->slab_limit)
+        return alloc_large(lane, max_size(size, 1));
+
+    struct stack *stack = &lane->stacks[class_of(last_byte)];
+    lock_take(&lane->lock);
+    void *block = stack->count > 0 ? ticket_redeem(stack->blocks[--stack->count].ticket) : NULL;
+    lock_drop(&lane->lock);
+    return block ? block : small_alloc(pool, last_byte, pool->unit);
+}
+
+static NOINLINE bool stack_grow(struct stack *stack, size_t least)
+{
+    size_t capacity = max_size(max_size(2 * (size_t)stack->capacity, FIRST_CAPACITY), least);
+    struct waiting *blocks = meta_alloc(capacity * sizeof *blocks);
+
+    if (!blocks)
+        return false;
+    if (stack->blocks)
+        memcpy(blocks, stack->blocks, stack->count * sizeof *blocks);
+    meta_free(stack->blocks, stack->capacity * sizeof *blocks);
+    stack->blocks = blocks;
+    stack->capacity = (uint32_t)capacity;
+    return true;
+}
+
+static ALWAYS_INLINE bool stack_make_room(struct stack *stack, size_t count)
+{
+    return LIKELY(stack->count + count <= stack->capacity) ||
+           stack_grow(stack, stack->count + count);
+}
+
+static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *area, void *ptr,
+                                       uint64_t batch)
+{
+    return large_free(area, ptr, &lane->large, batch);
+}
+
+tarn_status disjoint_lane_free(void *handle, tarn_region *region, void *ptr, uint64_t batch)
+{
+    struct disjoint_lane *lane = handle;
+    struct area *area = CONTAINER_OF(region, struct area, region);
+
+    if (!area->pages)
+        return free_large(lane, area, ptr, batch);
+
+    const struct page *page = page_of(area, (uintptr_t)ptr);
+    struct stack *stack = &lane->stacks[page->size_class];
+    struct ticket ticket;
+    lock_take(&lane->lock);
+    bool has_room = stack_make_room(stack, 1);
+    bool is_freed = has_room && page_retire(page, (uintptr_t)ptr, &ticket);
+    if (LIKELY(is_freed))
+        stack->blocks[stack->count++] = (struct waiting){ticket, batch};
+    lock_drop(&lane->lock);
+
+    if (LIKELY(is_freed))
+        return TARN_OK;
+    return has_room ? tarn_refuse_free(ptr) : TARN_ERROR_OUT_OF_MEMORY;
+}
+
+/* Passes the blocks up to `batch` to the heir's stack, or else to their slabs. */
+static bool settle_stack(struct slabs *slabs, struct stack *stack, uint64_t batch,
+                         struct stack *heir, uint64_t heir_batch)
+{
+    size_t count = 0;
+
+    while (count < stack->count && stack->blocks[count].batch <= batch)
+        count++;
+    if (count == 0 || (heir && !stack_make_room(heir, count)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (heir)
+            heir->blocks[heir->count++] = (struct waiting){stack->blocks[i].ticket, heir_batch};
+        else
+            slabs_return(slabs, &stack->blocks[i].ticket, 1);
+    }
+    stack->count -= (uint32_t)count;
+    memmove(stack->blocks, stack->blocks + count, stack->count * sizeof *stack->blocks);
+    return true;
+}
+
+bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint64_t heir_batch)
+{
+    struct disjoint_lane *lane = handle;
+    struct disjoint_lane *heir = heirs_handle;
+    struct disjoint *pool = lane->pool;
+    bool has_settled = false;
+
+    /* Only the holder of the rank's global lock takes two of its locks, so no order is needed. */
+    if (heir) {
+        lock_take(global_lock(RANK_LANE));
+        lock_take(&heir->lock);
+    }
+    lock_take(&lane->lock);
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        has_settled |= settle_stack(&pool->caches.slabs, &lane->stacks[i], batch,
+                                    heir ? &heir->stacks[i] : NULL, heir_batch);
+    lock_drop(&lane->lock);
+    if (heir) {
+        lock_drop(&heir->lock);
+        lock_drop(global_lock(RANK_LANE));
+    }
+
+    lock_take(&pool->large.lock);
+    has_settled |=
+        heap_settle(&pool->large, &lane->bins, batch, heir ? &heir->bins : NULL, heir_batch);
+    lock_drop(&pool->large.lock);
+    return has_settled;
+}
+
+struct lane_bytes disjoint_lane_bytes(struct disjoint *pool)
+{
+    struct lane_bytes bytes = {0};
+
+    lock_take(global_lock(RANK_LANE));
+    LIST_FOR_EACH (struct disjoint_lane, lane, &pool->lanes, in_pool) {
+        lock_take(&lane->lock);
+        for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
+            bytes.small += lane->stacks[size_class].count * class_size(size_class);
+        lock_drop(&lane->lock);
+        lock_take(&pool->large.lock);
+        bytes.large += lane->bins.bytes;
+        lock_drop(&pool->large.lock);
+    }
+    lock_drop(global_lock(RANK_LANE));
+    return bytes;
+}

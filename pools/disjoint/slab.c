@@ -1,0 +1,295 @@
+#include "pools/disjoint/slab.h"
+
+#include "base/error.h"
+#include "base/meta.h"
+#include "base/settings.h"
+
+#define LEAST_BLOCKS 4
+#define WASTE_SHARES 16
+
+/* Followed by a state for each block and one for the waste at the end, which is never live; then by
+ * a bit for each block that is in the slab. */
+struct slab {
+    struct link in_shard;
+    struct shard *shard;
+    struct extent *extent;
+    uintptr_t base;
+    uint32_t block_size;
+    uint32_t block_count;
+    uint32_t drawn_count;
+    uint32_t size_class;
+    _Atomic uint8_t states[];
+};
+
+static size_t bitmap_offset(size_t block_count)
+{
+    return align_up(offsetof(struct slab, states) + block_count + 1, sizeof(uint64_t));
+}
+
+static size_t slab_meta_bytes(size_t block_count)
+{
+    return bitmap_offset(block_count) + bitmap_bytes(block_count);
+}
+
+static bitmap_word *present_bits(struct slab *slab)
+{
+    return (bitmap_word *)((char *)slab + bitmap_offset(slab->block_count));
+}
+
+static size_t ticket_index(struct ticket ticket)
+{
+    return ticket.state & 0xffff;
+}
+
+static struct slab *slab_of(struct ticket ticket)
+{
+    return CONTAINER_OF(ticket_state(ticket) - ticket_index(ticket), struct slab, states);
+}
+
+static void slab_delete(struct slab *slab)
+{
+    meta_free(slab, slab_meta_bytes(slab->block_count));
+}
+
+static struct shard *shard_at(struct slabs *slabs, size_t index)
+{
+    return index < SHARD_COUNT ? LOAD(slabs->shards[index], acquire) : NULL;
+}
+
+static void delete_slabs(struct list *list)
+{
+    LIST_FOR_EACH (struct slab, slab, list, in_shard)
+        slab_delete(slab);
+}
+
+void slabs_destroy(struct slabs *slabs)
+{
+    struct shard *shard;
+
+    for (size_t i = 0; (shard = shard_at(slabs, i)); i++) {
+        for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
+            delete_slabs(&shard->with_room[size_class]);
+        delete_slabs(&shard->full);
+        lock_destroy(&shard->lock, RANK_SHARD);
+        META_DELETE(shard);
+    }
+    heap_destroy(&slabs->heap);
+}
+
+struct shard *slabs_choose_shard(struct slabs *slabs)
+{
+    struct shard *best = NULL;
+    struct shard *shard;
+    size_t count = 0;
+
+    for (; (shard = shard_at(slabs, count)); count++)
+        if (!best || shard->users < best->users)
+            best = shard;
+    if ((best && best->users == 0) || count == SHARD_COUNT || !(shard = META_NEW(struct shard)))
+        return best;
+    lock_init(&shard->lock, RANK_SHARD);
+    STORE(slabs->shards[count], shard, release);
+    return shard;
+}
+
+static void move_slab(struct slab *slab, struct list *list)
+{
+    list_remove(&slab->in_shard);
+    list_push(list, &slab->in_shard);
+}
+
+/* Draws the lowest blocks, filling `count` tickets backwards from `end`. */
+static void slab_draw(struct slab *slab, struct ticket *end, size_t count)
+{
+    bitmap_word *present = present_bits(slab);
+
+    slab->drawn_count += (uint32_t)count;
+    for (size_t word = 0; count > 0; word++) {
+        uint64_t bits = LOAD(present[word], relaxed);
+
+        for (; bits && count > 0; bits &= bits - 1, count--) {
+            size_t index = word * 64 + lowest_bit(bits);
+
+            *--end = make_ticket(slab->base + index * slab->block_size, slab->states, index);
+        }
+        STORE(present[word], bits, relaxed);
+    }
+}
+
+size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count)
+{
+    size_t drawn = 0;
+    struct slab *slab;
+
+    lock_take(&shard->lock);
+    while (drawn < count &&
+           (slab = LIST_FIRST(&shard->with_room[size_class], struct slab, in_shard))) {
+        size_t taken = min_size(count - drawn, slab->block_count - slab->drawn_count);
+
+        drawn += taken;
+        slab_draw(slab, tickets + drawn, taken);
+        if (slab->drawn_count == slab->block_count)
+            move_slab(slab, &shard->full);
+    }
+    shard->drawn_bytes += drawn * class_size(size_class);
+    lock_drop(&shard->lock);
+    return drawn;
+}
+
+bool slabs_draw_any(struct slabs *slabs, size_t size_class, struct ticket *ticket)
+{
+    struct shard *shard;
+
+    for (size_t i = 0; (shard = shard_at(slabs, i)); i++)
+        if (shard_draw(shard, size_class, ticket, 1) == 1)
+            return true;
+    return false;
+}
+
+static size_t slab_bytes(size_t block_size, size_t unit)
+{
+    size_t bytes = align_up(LEAST_BLOCKS * block_size, unit);
+
+    while (bytes % block_size > bytes / WASTE_SHARES)
+        bytes += unit;
+    return bytes;
+}
+
+static struct page *first_page(const struct extent *extent)
+{
+    return (struct page *)page_of(area_of(extent), extent->base);
+}
+
+tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_class)
+{
+    struct heap *heap = &slabs->heap;
+    size_t block_size = class_size(size_class);
+    size_t bytes = slab_bytes(block_size, heap->unit);
+    struct slab *slab = meta_alloc(slab_meta_bytes(bytes / block_size));
+
+    if (!slab)
+        return TARN_ERROR_OUT_OF_MEMORY;
+    slab->shard = shard;
+    slab->block_size = (uint32_t)block_size;
+    slab->block_count = (uint32_t)(bytes / block_size);
+    slab->size_class = (uint32_t)size_class;
+    bitmap_fill(present_bits(slab), 0, slab->block_count, true);
+
+    uint64_t reciprocal = (((uint64_t)1 << RECIPROCAL_BITS) - 1) / block_size + 1;
+    lock_take(&heap->lock);
+    struct extent *extent = heap_take_quickly(heap, &heap->idle, bytes);
+    if (!extent)
+        extent = heap_take(heap, bytes, heap->unit, NULL);
+    for (size_t i = 0; extent && i < bytes >> PAGE_SHIFT; i++)
+        first_page(extent)[i] = (struct page){reciprocal, extent->base, slab->states, size_class};
+    lock_drop(&heap->lock);
+    if (!extent) {
+        slab_delete(slab);
+        return self.status;
+    }
+
+    slab->extent = extent;
+    slab->base = extent->base;
+    lock_take(&shard->lock);
+    list_push(&shard->with_room[size_class], &slab->in_shard);
+    lock_drop(&shard->lock);
+    return TARN_OK;
+}
+
+static void slab_dissolve(struct slabs *slabs, struct slab *slab)
+{
+    list_remove(&slab->in_shard);
+    lock_take(&slabs->heap.lock);
+    for (size_t i = 0; i < slab->extent->size >> PAGE_SHIFT; i++)
+        first_page(slab->extent)[i].reciprocal = 0;
+    heap_make_idle(&slabs->heap, slab->extent);
+    lock_drop(&slabs->heap.lock);
+    slab_delete(slab);
+}
+
+void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count)
+{
+    for (const struct ticket *end = tickets + count; tickets < end;) {
+        struct shard *shard = slab_of(*tickets)->shard;
+        struct slab *slab;
+
+        lock_take(&shard->lock);
+        for (; tickets < end && (slab = slab_of(*tickets))->shard == shard; tickets++) {
+            bitmap_put(present_bits(slab), ticket_index(*tickets), true);
+            shard->drawn_bytes -= slab->block_size;
+            if (slab->drawn_count-- == slab->block_count)
+                move_slab(slab, &shard->with_room[slab->size_class]);
+            if (slab->drawn_count == 0)
+                slab_dissolve(slabs, slab);
+        }
+        lock_drop(&shard->lock);
+    }
+}
+
+void *slabs_find_block(struct area *area, uintptr_t address, size_t *size)
+{
+    const struct page *page = page_of(area, address);
+    uintptr_t base = 0;
+
+    lock_take(&area->heap->lock); /* keeps the slab from being dissolved */
+    if (page->reciprocal) {
+        size_t index = (address - page->slab_base) * page->reciprocal >> RECIPROCAL_BITS;
+
+        *size = class_size(page->size_class);
+        if (LOAD(page->states[index], relaxed) == STATE_LIVE)
+            base = page->slab_base + index * *size;
+    }
+    lock_drop(&area->heap->lock);
+    return (void *)base;
+}
+
+size_t slabs_drawn_bytes(struct slabs *slabs)
+{
+    struct shard *shard;
+    size_t bytes = 0;
+
+    for (size_t i = 0; (shard = shard_at(slabs, i)); i++) {
+        lock_take(&shard->lock);
+        bytes += shard->drawn_bytes;
+        lock_drop(&shard->lock);
+    }
+    return bytes;
+}
+
+static const char *verify_slabs(const struct list *list, bool are_full, size_t *drawn_bytes)
+{
+    LIST_FOR_EACH (struct slab, slab, list, in_shard) {
+        size_t present = 0;
+
+        for (size_t i = 0; i < slab->block_count; i++) {
+            bool is_present = bitmap_next(present_bits(slab), i, i + 1, true) == i;
+
+            if (is_present && LOAD(slab->states[i], relaxed) != STATE_FREE)
+                return "a live block is in its slab";
+            present += is_present;
+        }
+        if (present != slab->block_count - slab->drawn_count || are_full != (present == 0))
+            return "a slab is miscounted or on the wrong list";
+        if (slab->extent->owner || first_page(slab->extent)->states != slab->states)
+            return "a slab does not own its pages";
+        *drawn_bytes += (size_t)slab->drawn_count * slab->block_size;
+    }
+    return NULL;
+}
+
+const char *slabs_verify(struct slabs *slabs)
+{
+    const char *problem = NULL;
+    struct shard *shard;
+    size_t drawn_bytes = 0;
+
+    for (size_t i = 0; !problem && (shard = shard_at(slabs, i)); i++) {
+        problem = verify_slabs(&shard->full, true, &drawn_bytes);
+        for (size_t size_class = 0; !problem && size_class < CLASS_COUNT; size_class++)
+            problem = verify_slabs(&shard->with_room[size_class], false, &drawn_bytes);
+    }
+    return problem || drawn_bytes == slabs_drawn_bytes(slabs) ? problem
+                                                              : "drawn bytes are miscounted";
+}
+
+_Static_assert(LARGEST_SLAB_BLOCK == (size_t)1 << 18, "CLASS_COUNT and RECIPROCAL_BITS assume it");

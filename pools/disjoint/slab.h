@@ -1,0 +1,116 @@
+/* Small blocks. A slab is a few pages cut into blocks of one size class, with a state byte for each
+ * block in host memory. Slabs belong to shards, and a thread draws from its own shard, so that two
+ * threads seldom write the same line of states. */
+#ifndef TARN_POOLS_DISJOINT_SLAB_H
+#define TARN_POOLS_DISJOINT_SLAB_H
+
+#include "pools/disjoint/heap.h"
+
+/* Classes step by 16 bytes up to 128, then four times to a doubling, up to 256 KiB. Rounding a
+ * multiple of some power of two up to its class keeps it a multiple. */
+#define CLASS_UNIT_BITS 4
+#define CLASS_STEP_BITS 2
+#define CLASS_COUNT 52
+
+#define SHARD_COUNT 64
+
+/* Exact for offsets below 2^22 and sizes up to 2^18 (Lemire, Kaser and Kurz, 2019). */
+#define RECIPROCAL_BITS 40
+
+enum { STATE_FREE, STATE_LIVE };
+
+/* A small block that is out of its slab: cached, waiting for a stream, or about to be live. */
+struct ticket {
+    uintptr_t address;
+    uintptr_t state; /* the state byte's address << 16 | the block's number in its slab */
+};
+
+struct shard {
+    struct lock lock;   /* RANK_SHARD; guards the shard's slabs, but not their states */
+    size_t users;       /* guarded by the RANK_CACHES lock */
+    size_t drawn_bytes; /* in blocks that are out of their slabs */
+    struct list with_room[CLASS_COUNT];
+    struct list full;
+};
+
+struct slabs {
+    struct heap heap;
+    struct shard *_Atomic shards[SHARD_COUNT]; /* made in order, under the RANK_CACHES lock */
+};
+
+/* `last_byte` is the size less one. */
+static ALWAYS_INLINE size_t class_of(size_t last_byte)
+{
+    return geometric_index(last_byte, CLASS_UNIT_BITS, CLASS_STEP_BITS);
+}
+
+static inline size_t class_size(size_t size_class)
+{
+    return geometric_value(size_class + 1, CLASS_UNIT_BITS, CLASS_STEP_BITS);
+}
+
+static ALWAYS_INLINE _Atomic uint8_t *ticket_state(struct ticket ticket)
+{
+    return (_Atomic uint8_t *)(ticket.state >> 16);
+}
+
+static ALWAYS_INLINE void *ticket_redeem(struct ticket ticket)
+{
+    STORE(*ticket_state(ticket), STATE_LIVE, relaxed);
+    return (void *)ticket.address;
+}
+
+static ALWAYS_INLINE const struct page *page_of(const struct area *area, uintptr_t address)
+{
+    return &area->pages[(address - area->region.base) >> PAGE_SHIFT];
+}
+
+static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, _Atomic uint8_t *states,
+                                               size_t index)
+{
+    return (struct ticket){address, (uintptr_t)(states + index) << 16 | index};
+}
+
+/* Whether a block starts at the address. One product gives its number and tests the remainder. */
+static ALWAYS_INLINE bool page_ticket(const struct page *page, uintptr_t address,
+                                      struct ticket *ticket)
+{
+    uint64_t product = (address - page->slab_base) * page->reciprocal;
+
+    *ticket = make_ticket(address, page->states, product >> RECIPROCAL_BITS);
+    return product % ((uint64_t)1 << RECIPROCAL_BITS) < page->reciprocal;
+}
+
+/* Ends the life of the block at the address. Of two racing frees, the exchange lets one win. */
+static ALWAYS_INLINE bool page_retire(const struct page *page, uintptr_t address,
+                                      struct ticket *ticket)
+{
+    return page_ticket(page, address, ticket) &&
+           atomic_exchange_explicit(ticket_state(*ticket), STATE_FREE, memory_order_relaxed) ==
+               STATE_LIVE;
+}
+
+void slabs_destroy(struct slabs *slabs);
+
+/* The shard with the fewest users, or a new one. Called with the RANK_CACHES lock. */
+struct shard *slabs_choose_shard(struct slabs *slabs);
+
+/* Draws up to `count` blocks from the shard's slabs. The first to be used is put last. */
+size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count);
+
+/* Adds a slab to the shard, which may call the provider. */
+tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_class);
+
+/* Draws one block from any shard. */
+bool slabs_draw_any(struct slabs *slabs, size_t size_class, struct ticket *ticket);
+
+/* Puts blocks back. A slab that becomes empty goes back to the heap, but not to the provider. */
+void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count);
+
+/* The live block around an address that may be free. */
+void *slabs_find_block(struct area *area, uintptr_t address, size_t *size);
+
+size_t slabs_drawn_bytes(struct slabs *slabs);
+const char *slabs_verify(struct slabs *slabs);
+
+#endif

@@ -1,0 +1,26 @@
+/* The state of one disjoint pool. */
+#ifndef TARN_POOLS_DISJOINT_STATE_H
+#define TARN_POOLS_DISJOINT_STATE_H
+
+#include "pools/disjoint/cache.h"
+
+struct disjoint {
+    size_t slab_limit; /* the largest block that slabs serve */
+    size_t unit;
+    tarn_pool *pool;
+    uint64_t decay_ms;
+    struct caches caches;
+    struct heap large; /* apart from slabs, so that they cannot pin its holes */
+    struct list lanes; /* guarded by the global RANK_LANE lock */
+
+    _Atomic uint64_t last_look_ms;
+    _Atomic uint64_t last_ageing_ms;
+};
+
+static inline struct disjoint *disjoint_of(const struct area *area)
+{
+    return area->pages ? CONTAINER_OF(area->heap, struct disjoint, caches.slabs.heap)
+                       : CONTAINER_OF(area->heap, struct disjoint, large);
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* The provider that all GPU vendors share, and their drivers. */
+#ifndef TARN_PROVIDERS_GPU_H
+#define TARN_PROVIDERS_GPU_H
+
+#include "base/settings.h"
+#include "device/driver.h"
+
+extern const struct driver cuda_driver;
+
+tarn_status gpu_provider_create(tarn_device *device, const struct settings *settings,
+                                tarn_provider **provider);
+
+#endif

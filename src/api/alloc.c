@@ -1,0 +1,135 @@
+/* Allocating and freeing, for memory that no device is using. */
+#include "api/block.h"
+#include "api/reclaim.h"
+#include "stream/deferred.h"
+
+static ALWAYS_INLINE void *allocate(tarn_pool *pool, size_t size, size_t alignment)
+{
+    void *block = pool->alloc(pool->state, size, alignment);
+
+    return LIKELY(block) ? block : reclaim_and_alloc(pool, size, alignment, NULL);
+}
+
+void *tarn_alloc(tarn_pool *pool, size_t size)
+{
+    if (UNLIKELY(!pool))
+        return fail_null(__func__, "pool");
+    return allocate(pool, size, pool->block_alignment);
+}
+
+void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
+{
+    if (UNLIKELY(!pool))
+        return fail_null(__func__, "pool");
+    if (UNLIKELY(!is_power_of_two(alignment) || alignment >= SIZE_LIMIT)) {
+        tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "alignment %zu is not a power of two below 2^%d",
+                  alignment, ADDRESS_BITS);
+        return NULL;
+    }
+    return allocate(pool, size, max_size(alignment, pool->block_alignment));
+}
+
+static NOINLINE tarn_status free_anywhere(void *ptr)
+{
+    if (!ptr)
+        return TARN_OK;
+
+    struct owner owner = owner_of(ptr);
+    return owner.pool ? LOAD(owner.pool->free, relaxed)(owner.region, ptr) : self.status;
+}
+
+tarn_status tarn_free(void *ptr)
+{
+    /* A record in the root was reached through no node that could have been reused, and it stays
+     * while its block is live. So the version need not be checked. */
+    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
+
+    if (LIKELY(slot != 0 && !(slot & SLOT_IS_NODE))) {
+        struct record *record = (struct record *)slot;
+        tarn_pool *pool = record_pool(record);
+
+        if (LIKELY(pool))
+            return LOAD(pool->free, relaxed)(LOAD(record->region, acquire), ptr);
+    }
+    return free_anywhere(ptr);
+}
+
+/* Frees a new block that could not be written, and keeps the reason. */
+static COLD void *discard(void *block)
+{
+    struct saved_error error;
+
+    error_save(&error);
+    tarn_free(block);
+    error_restore(&error);
+    return NULL;
+}
+
+void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)
+{
+    size_t bytes = 0;
+
+    if (!pool)
+        return fail_null(__func__, "pool");
+    if (__builtin_mul_overflow(count, size, &bytes)) {
+        tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu times %zu bytes overflows a size", count, size);
+        return NULL;
+    }
+
+    void *block = tarn_alloc(pool, bytes);
+    if (block && bytes > 0 && provider_fill(pool->provider, block, 0, bytes) != TARN_OK)
+        return discard(block);
+    return block;
+}
+
+static size_t live_size(struct owner owner, const void *ptr)
+{
+    if (!owner.pool)
+        return 0;
+
+    size_t size = owner.pool->ops->usable_size(owner.region, ptr);
+    if (size > 0 && deferred_state(owner.pool, ptr) != BLOCK_DEFERRED)
+        return size;
+    tarn_refuse_free(ptr);
+    return 0;
+}
+
+size_t tarn_usable_size(const void *ptr)
+{
+    return live_size(owner_of(ptr), ptr);
+}
+
+static bool resize_in_place(struct owner owner, void *ptr, size_t old_size, size_t size)
+{
+    /* Shrinking a marked block would free memory that a stream still uses. */
+    if (owner.pool->ops->resize && deferred_state(owner.pool, ptr) == BLOCK_PLAIN &&
+        owner.pool->ops->resize(owner.region, ptr, size))
+        return true;
+    return size <= old_size && (size >= old_size / 2 || old_size == owner.pool->block_alignment);
+}
+
+void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size)
+{
+    if (!ptr)
+        return tarn_alloc(pool, size);
+
+    struct owner owner = owner_of(ptr);
+    size_t old_size = live_size(owner, ptr);
+    if (old_size == 0)
+        return NULL;
+    if (pool && pool != owner.pool) {
+        tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p is a block of pool '%s', not of pool '%s'", ptr,
+                  tarn_pool_name(owner.pool), tarn_pool_name(pool));
+        return NULL;
+    }
+    if (resize_in_place(owner, ptr, old_size, size))
+        return ptr;
+
+    void *block = tarn_alloc(owner.pool, size);
+    if (!block)
+        return size <= old_size ? ptr : NULL;
+    if (size > 0 &&
+        provider_copy(owner.pool->provider, block, ptr, min_size(old_size, size)) != TARN_OK)
+        return discard(block);
+    return tarn_free(ptr) == TARN_OK ? block : discard(block);
+}

@@ -1,0 +1,240 @@
+/* Allocating and freeing in the order of a stream or a fence. */
+#include "api/block.h"
+#include "api/reclaim.h"
+#include "stream/attach.h"
+#include "stream/collect.h"
+#include "stream/deferred.h"
+
+/* The default stream cannot capture. Any other is asked each time, which costs 17 ns. */
+static ALWAYS_INLINE bool is_surely_not_capturing(const timeline *line)
+{
+    uint64_t id = 0;
+
+    return !line->native ||
+           (line->device->driver->capture_id(line->device, line->native, &id) == TARN_OK &&
+            id == 0);
+}
+
+/* Gets the pool's lane on the capture that the stream has in progress. NULL if there is none. */
+static tarn_status get_capture_lane(tarn_pool *pool, tarn_device *device, void *native,
+                                    struct lane **lane)
+{
+    uint64_t id = 0;
+
+    *lane = NULL;
+    if (native)
+        TRY(unless_shut_down(DEVICE_CALL(device, capture_id, native, &id)));
+    if (id == 0 || id == RUINED_CAPTURE)
+        return TARN_OK;
+
+    timeline *capture = capture_get(device, native, id);
+    if (!capture)
+        return TARN_ERROR_OUT_OF_MEMORY;
+    *lane = lane_get(capture, pool);
+    timeline_release(capture);
+    return *lane ? TARN_OK : TARN_ERROR_OUT_OF_MEMORY;
+}
+
+/* Gets the lane on which the stream's work lands now. NULL with the error set. */
+static struct lane *get_current_lane(tarn_pool *pool, timeline *line)
+{
+    struct lane *lane = NULL;
+
+    if (get_capture_lane(pool, line->device, line->native, &lane) != TARN_OK)
+        return NULL;
+    return lane ? lane : lane_get(line, pool);
+}
+
+static void *alloc_on_lane(tarn_pool *pool, size_t size, struct lane *lane)
+{
+    void *own = pool->ops->lane_create ? lane_own(lane) : NULL;
+
+    if (lane->line->kind == TIMELINE_STREAM)
+        collect_some(lane);
+
+    void *block = own ? pool->ops->lane_alloc(own, size)
+                      : pool->alloc(pool->state, size, pool->block_alignment);
+    if (!block)
+        block = reclaim_and_alloc(pool, size, pool->block_alignment, lane);
+    if (!block || lane->line->kind != TIMELINE_CAPTURE)
+        return block;
+
+    struct owner owner = owner_of(block);
+    if (deferred_mark(lane, owner.region, block, true) == TARN_OK)
+        return block;
+    if (own)
+        pool->ops->lane_free(own, owner.region, block, 1);
+    else
+        pool->ops->free(owner.region, block);
+    return NULL;
+}
+
+static NOINLINE void *alloc_slowly(tarn_pool *pool, size_t size, timeline *line)
+{
+    struct lane *lane = get_current_lane(pool, line);
+
+    if (!lane)
+        return NULL;
+
+    void *block = alloc_on_lane(pool, size, lane);
+    lane_put(lane);
+    return block;
+}
+
+void *tarn_alloc_async(tarn_pool *pool, size_t size, tarn_stream *stream)
+{
+    if (UNLIKELY(!pool || !stream))
+        return fail_null(__func__, pool ? "stream" : "pool");
+
+    struct lane *lane = lane_find(stream, pool);
+    void *own = lane ? LOAD(lane->own, acquire) : NULL;
+    if (UNLIKELY(!own || !is_surely_not_capturing(stream)))
+        return alloc_slowly(pool, size, stream);
+
+    void *block = pool->ops->lane_alloc(own, size);
+    return LIKELY(block) ? block : reclaim_and_alloc(pool, size, pool->block_alignment, lane);
+}
+
+static ALWAYS_INLINE tarn_status free_for_reuse(struct owner owner, void *ptr, struct lane *lane,
+                                                void *own)
+{
+    uint64_t batch = LOAD(lane->line->open_batch, seq_cst); /* see timeline_close_batch */
+    tarn_status status = owner.pool->ops->lane_free(own, owner.region, ptr, batch);
+
+    STORE(lane->has_new, true, release); /* pairs with the exchange that closes a batch for it */
+    return status;
+}
+
+/* Frees after the stream's work so far, and after its capture if it has one. */
+static tarn_status free_on_lanes(struct owner owner, void *ptr, struct lane *lane,
+                                 struct lane *capture)
+{
+    struct lane *current = capture ? capture : lane;
+    void *own = owner.pool->ops->lane_create ? lane_own(current) : NULL;
+
+    if (own && deferred_clear_for(current, ptr))
+        return free_for_reuse(owner, ptr, current, own);
+    TRY(deferred_free(owner.pool, owner.region, ptr, lane, capture));
+    if (!capture)
+        collect_some(lane);
+    return TARN_OK;
+}
+
+static NOINLINE tarn_status free_slowly(struct owner owner, void *ptr, timeline *line)
+{
+    struct lane *capture = NULL;
+
+    TRY(get_capture_lane(owner.pool, line->device, line->native, &capture));
+
+    struct lane *lane = lane_get(line, owner.pool);
+    tarn_status status = lane ? free_on_lanes(owner, ptr, lane, capture) : self.status;
+    if (lane)
+        lane_put(lane);
+    if (capture)
+        lane_put(capture);
+    return status;
+}
+
+tarn_status tarn_free_async(void *ptr, tarn_stream *stream)
+{
+    if (UNLIKELY(!ptr))
+        return TARN_OK;
+    REQUIRE(stream);
+
+    struct owner owner = owner_of(ptr);
+    if (UNLIKELY(!owner.pool))
+        return self.status;
+
+    struct lane *lane = lane_find(stream, owner.pool);
+    void *own = lane ? LOAD(lane->own, acquire) : NULL;
+    if (UNLIKELY(
+            !own || !is_surely_not_capturing(stream) ||
+            (deferred_may_hold(owner.pool, ptr) && deferred_state(owner.pool, ptr) != BLOCK_PLAIN)))
+        return free_slowly(owner, ptr, stream);
+    return free_for_reuse(owner, ptr, lane, own);
+}
+
+tarn_status tarn_mark_used(const void *ptr, tarn_stream *stream)
+{
+    size_t size = 0;
+
+    REQUIRE(stream);
+
+    struct owner owner = owner_of(ptr);
+    void *block = owner.pool ? live_block_around(owner, ptr, &size) : NULL;
+    struct lane *lane = block ? get_current_lane(owner.pool, stream) : NULL;
+    if (!lane)
+        return self.status;
+
+    tarn_status status = deferred_mark(lane, owner.region, block, false);
+    lane_put(lane);
+    return status;
+}
+
+/* Frees behind a timeline made for this one block. */
+static tarn_status free_on_single_use(struct owner owner, void *ptr, timeline *line)
+{
+    struct lane *lane = lane_get(line, owner.pool);
+    tarn_status status =
+        lane ? deferred_free(owner.pool, owner.region, ptr, lane, NULL) : self.status;
+
+    if (status == TARN_OK) {
+        STORE(line->is_fence_in_use, false, release);
+        collect_some(lane);
+    } else {
+        STORE(line->finished_batch, EVERY_BATCH, release); /* lets the lane go */
+    }
+    if (lane)
+        lane_put(lane);
+    timeline_release(line);
+    return status;
+}
+
+tarn_status tarn_free_after_native(void *ptr, void *native_stream)
+{
+    struct lane *capture = NULL;
+
+    if (!ptr)
+        return TARN_OK;
+
+    struct owner owner = owner_of(ptr);
+    if (!owner.pool)
+        return self.status;
+
+    tarn_device *device = pool_device(owner.pool);
+    TRY(device_require_streams(device));
+    TRY(get_capture_lane(owner.pool, device, native_stream, &capture));
+    if (capture) {
+        tarn_status status = deferred_free(owner.pool, owner.region, ptr, capture, NULL);
+
+        lane_put(capture);
+        return status;
+    }
+
+    timeline *line = timeline_create(TIMELINE_STREAM, device, native_stream);
+    if (!line)
+        return self.status;
+    if (timeline_seal(line) == TARN_OK)
+        return free_on_single_use(owner, ptr, line);
+
+    struct saved_error error;
+    error_save(&error);
+    timeline_release(line);
+    return error_restore(&error);
+}
+
+tarn_status tarn_free_after(void *ptr, const tarn_fence *fence)
+{
+    if (!ptr)
+        return TARN_OK;
+    REQUIRE(fence);
+    REQUIRE(fence->is_done);
+
+    struct owner owner = owner_of(ptr);
+    timeline *line = owner.pool ? timeline_create(TIMELINE_FENCE, NULL, NULL) : NULL;
+    if (!line)
+        return self.status;
+    line->fence = *fence;
+    STORE(line->is_fence_in_use, true, relaxed); /* it stays the caller's if the free is refused */
+    return free_on_single_use(owner, ptr, line);
+}

@@ -1,0 +1,98 @@
+/* Questions about an address. */
+#include "api/block.h"
+#include "pool/region.h"
+#include "stream/deferred.h"
+
+tarn_pool *tarn_pool_of(const void *ptr)
+{
+    for (;;) {
+        uint64_t version = LOAD(tracker_version, acquire);
+        struct record *record = tracker_walk((uintptr_t)ptr);
+        tarn_pool *pool = record ? record_pool(record) : NULL;
+
+        if (LIKELY(version == LOAD(tracker_version, acquire)))
+            return pool;
+    }
+}
+
+tarn_status tarn_query(const void *ptr, tarn_pointer_info *info)
+{
+    if (UNLIKELY(!info))
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "tarn_query: info is NULL");
+    for (;;) {
+        uint64_t version = LOAD(tracker_version, acquire);
+        struct record *record = tracker_walk((uintptr_t)ptr);
+
+        if (record)
+            record_read(record, info);
+        if (LIKELY(version == LOAD(tracker_version, acquire)))
+            return record ? TARN_OK : fail_unknown_pointer(ptr);
+    }
+}
+
+COLD tarn_status refuse_unowned(const void *ptr, const struct record *record)
+{
+    if (!record)
+        return fail_unknown_pointer(ptr);
+    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                     "%p lies in a wrapped range, which is no pool's block: see tarn_unwrap", ptr);
+}
+
+void *live_block_around(struct owner owner, const void *ptr, size_t *size)
+{
+    const tarn_pool_ops *ops = owner.pool->ops;
+    void *base = NULL;
+
+    if (ops->find_block)
+        base = ops->find_block(owner.region, ptr, size);
+    else if ((*size = ops->usable_size(owner.region, ptr)) > 0)
+        base = (void *)ptr;
+    if (base && deferred_state(owner.pool, base) != BLOCK_DEFERRED)
+        return base;
+    tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p lies in pool '%s', but in no live block", ptr,
+              tarn_pool_name(owner.pool));
+    return NULL;
+}
+
+static tarn_status describe_block(const struct record *record, const void *ptr,
+                                  tarn_block_info *block)
+{
+    tarn_pointer_info info;
+
+    record_read(record, &info);
+    if (!info.pool) {
+        *block = (tarn_block_info){
+            .base = info.region_base, .size = info.region_size, .backing_id = info.region_id};
+        return TARN_OK;
+    }
+
+    struct owner owner = {info.pool, LOAD(record->region, acquire)};
+    block->base = live_block_around(owner, ptr, &block->size);
+    if (!block->base)
+        return self.status;
+    block->backing_id = region_backing_id(owner.region, (uintptr_t)block->base, block->size);
+    return TARN_OK;
+}
+
+tarn_status tarn_query_block(const void *ptr, size_t length, tarn_block_info *info)
+{
+    tarn_block_info block = {0};
+
+    REQUIRE(info);
+
+    /* Held, because the address may be free memory that another thread is releasing. */
+    const struct record *record = tracker_hold((uintptr_t)ptr);
+    if (!record)
+        return self.status;
+    tarn_status status = describe_block(record, ptr, &block);
+    tracker_let_go();
+    TRY(status);
+
+    size_t offset = (uintptr_t)ptr - (uintptr_t)block.base;
+    if (length > block.size - offset)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "%zu bytes at %p leave their block, which has %zu bytes from %p", length,
+                         ptr, block.size, block.base);
+    *info = block;
+    return TARN_OK;
+}

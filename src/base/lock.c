@@ -1,0 +1,71 @@
+#include "base/lock.h"
+
+#include "base/os.h"
+
+#include <pthread.h>
+
+static struct rank {
+    _Alignas(64) struct lock global;
+    struct list others;
+} ranks[RANK_COUNT];
+
+struct lock *global_lock(enum lock_rank rank)
+{
+    return &ranks[rank].global;
+}
+
+void lock_init(struct lock *lock, enum lock_rank rank)
+{
+    atomic_init(&lock->held, false);
+    lock_take(global_lock(rank));
+    list_push(&ranks[rank].others, &lock->in_rank);
+    lock_drop(global_lock(rank));
+}
+
+void lock_destroy(struct lock *lock, enum lock_rank rank)
+{
+    lock_take(global_lock(rank));
+    list_remove(&lock->in_rank);
+    lock_drop(global_lock(rank));
+}
+
+void lock_wait(struct lock *lock)
+{
+    unsigned round = 0;
+
+    do
+        os_backoff(round++);
+    while (LOAD(lock->held, relaxed) ||
+           atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
+}
+
+void lock_pause(struct lock *lock, unsigned round)
+{
+    lock_drop(lock);
+    os_backoff(round);
+    lock_take(lock);
+}
+
+static void take_all(void)
+{
+    for (struct rank *rank = ranks; rank < ranks + RANK_COUNT; rank++) {
+        lock_take(&rank->global);
+        LIST_FOR_EACH (struct lock, lock, &rank->others, in_rank)
+            lock_take(lock);
+    }
+}
+
+static void drop_all(void)
+{
+    for (struct rank *rank = ranks; rank < ranks + RANK_COUNT; rank++) {
+        LIST_FOR_EACH (struct lock, lock, &rank->others, in_rank)
+            lock_drop(lock);
+        lock_drop(&rank->global);
+    }
+}
+
+/* Registered early, so that it runs after the handlers of libraries that allocate in theirs. */
+__attribute__((constructor(101))) static void guard_fork(void)
+{
+    pthread_atfork(take_all, drop_all, drop_all);
+}

@@ -1,0 +1,118 @@
+#include "base/os.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <time.h>
+#include <unistd.h>
+
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define UNDER_THREAD_SANITIZER
+#endif
+#endif
+
+#if defined(UNDER_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
+#define ADDRESS_BUDGET (256 * GIB) /* it leaves a program about a terabyte */
+#else
+#define ADDRESS_BUDGET (16384 * GIB) /* an eighth of what x86-64 has */
+#endif
+
+size_t os_page_size(void)
+{
+    return (size_t)getpagesize();
+}
+
+size_t os_total_bytes(void)
+{
+    struct sysinfo info;
+
+    return sysinfo(&info) == 0 ? (info.totalram + info.totalswap) * info.mem_unit : 0;
+}
+
+size_t os_free_bytes(void)
+{
+    struct sysinfo info;
+
+    return sysinfo(&info) == 0 ? info.freeram * info.mem_unit : 0;
+}
+
+size_t os_address_budget(void)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+
+    getrlimit(RLIMIT_AS, &limit);
+    return min_size(limit.rlim_cur / 2, ADDRESS_BUDGET);
+}
+
+void *os_map(size_t size, size_t alignment, int protection, int extra_flags)
+{
+    size_t page = os_page_size();
+    size_t slack = max_size(alignment, page) - page;
+
+    size = align_up(size, page);
+    char *raw =
+        mmap(NULL, size + slack, protection, MAP_PRIVATE | MAP_ANONYMOUS | extra_flags, -1, 0);
+    if (raw == MAP_FAILED)
+        return NULL;
+
+    size_t head = align_up((uintptr_t)raw, slack + page) - (uintptr_t)raw;
+    if (head > 0)
+        munmap(raw, head);
+    if (head < slack)
+        munmap(raw + head + size, slack - head);
+    return raw + head;
+}
+
+uint64_t os_milliseconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+void os_backoff(unsigned round)
+{
+    if (round < 16) {
+        for (unsigned spin = 0; spin < 1U << min_size(round, 6); spin++) {
+#if defined(__x86_64__)
+            __builtin_ia32_pause();
+#elif defined(__aarch64__)
+            __asm__ volatile("isb");
+#endif
+        }
+    } else if (round < 32) {
+        sched_yield();
+    } else {
+        /* Sleeping lets a holder of lower priority run. nanosleep itself is a cancellation point.
+         */
+        int saved = errno;
+
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, NULL);
+        errno = saved;
+    }
+}
+
+static long membarrier(int command)
+{
+    return syscall(SYS_membarrier, command, 0, 0);
+}
+
+bool os_can_fence_threads(void)
+{
+    long commands = membarrier(MEMBARRIER_CMD_QUERY);
+
+    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
+
+bool os_fence_threads(void)
+{
+    /* The first registration can take milliseconds, so it is left until it is needed. */
+    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0 &&
+           membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0;
+}

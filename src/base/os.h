@@ -1,0 +1,31 @@
+/* What Tarn needs from Linux. Failures leave errno set and report nothing. */
+#ifndef TARN_BASE_OS_H
+#define TARN_BASE_OS_H
+
+#include "base/util.h"
+
+#define HUGE_PAGE (2 * MIB)
+
+size_t os_page_size(void);
+
+/* Main memory plus swap. */
+size_t os_total_bytes(void);
+size_t os_free_bytes(void);
+
+/* How much address space the process may hand to reserved ranges. */
+size_t os_address_budget(void);
+
+/* Maps private anonymous pages at a multiple of `alignment`, or returns NULL. */
+void *os_map(size_t size, size_t alignment, int protection, int extra_flags);
+
+/* A cheap monotonic clock that ticks every few milliseconds. */
+uint64_t os_milliseconds(void);
+
+/* Waits a little, and longer as `round` grows. */
+void os_backoff(unsigned round);
+
+/* Makes every running thread of the process execute a full memory barrier. */
+bool os_can_fence_threads(void);
+bool os_fence_threads(void);
+
+#endif

@@ -1,0 +1,78 @@
+/* Each thread's state. Thread-local storage is scarce under dlopen, so it holds a few words and the
+ * rest is mapped on first use. */
+#ifndef TARN_BASE_THREAD_H
+#define TARN_BASE_THREAD_H
+
+#include "base/list.h"
+
+#include <tarn/status.h>
+
+#define THREAD_SLOTS 16384
+#define MESSAGE_BYTES 640
+
+/* Something that a thread must give back when it exits. Guarded by the RANK_CACHES lock. */
+struct thread_item {
+    struct link in_thread;
+    void (*retire)(struct thread_item *item); /* called with that lock held; unlinks the item */
+};
+
+struct thread {
+    /* Set while the thread uses what a slot points to. See thread_enter. */
+    atomic_bool busy;
+    /* The thread was busy when it vanished in a fork, so its items cannot be trusted. */
+    bool torn;
+    /* An object that must not be destroyed while the thread looks at it. */
+    const void *_Atomic hazard;
+    struct list items;
+    struct link in_process;
+    char message[MESSAGE_BYTES];
+    void *_Atomic slots[THREAD_SLOTS]; /* slot 0 is always empty */
+};
+
+struct thread_local_words {
+    struct thread *thread; /* never NULL: at first, a shared stand-in whose slots are empty */
+    const void *unknown_pointer;
+    tarn_status status;
+    enum { MESSAGE_WRITTEN, MESSAGE_UNKNOWN_POINTER, MESSAGE_LOST } message;
+    enum { SHORT_OF_MEMORY, SHORT_OF_LIMIT, SHORT_OF_BUDGET } shortage; /* why a pool cannot grow */
+    unsigned transfer_depth; /* how many calls that move memory this thread is inside */
+    bool reclaiming;
+    bool exiting; /* its destructor has run, so nothing may be cached any more */
+};
+
+#ifdef TARN_DYNAMIC_TLS
+#define TLS_MODEL
+#else
+#define TLS_MODEL __attribute__((tls_model("initial-exec")))
+#endif
+
+extern _Thread_local struct thread_local_words self TLS_MODEL;
+
+/* This thread's own state, or NULL if it cannot be mapped. Takes the RANK_THREADS lock at first. */
+struct thread *thread_get(void);
+
+/* Returns 0 if all are taken. A slot must be empty in every thread when it is returned. */
+size_t thread_slot_claim(void);
+void thread_slot_return(size_t slot);
+
+/* Lends the slot's content until thread_leave, with no atomic instruction. Another thread takes it
+ * over by emptying the slot, then os_fence_threads, then thread_await: the barrier makes sure that
+ * either it sees `busy` or the owner sees the empty slot. */
+static ALWAYS_INLINE void *thread_enter(struct thread *thread, size_t slot)
+{
+    STORE(thread->busy, true, relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return LOAD(thread->slots[slot], acquire); /* pairs with the store that hands it back */
+}
+
+static ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    STORE(thread->busy, false, release); /* pairs with thread_await */
+}
+
+void thread_await(struct thread *thread);
+
+/* Returns once no other thread has `object` as its hazard. */
+void thread_await_hazards(const void *object);
+
+#endif

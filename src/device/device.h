@@ -1,0 +1,56 @@
+/* Open devices. Each is shared by all who name it, and counted under the RANK_DEVICES lock. */
+#ifndef TARN_DEVICE_DEVICE_H
+#define TARN_DEVICE_DEVICE_H
+
+#include "base/list.h"
+#include "device/driver.h"
+
+struct tarn_device {
+    tarn_device_info info;
+    struct device_features features;
+    const struct driver *driver;
+    bool is_adopted;
+    char label[24];            /* as in a spec */
+    void *_Atomic work_stream; /* for fills and copies; made on first use */
+    size_t references;
+    struct link in_process;
+};
+
+/* Calls one operation of the device's driver with the device current. A driver that has shut down
+ * gives TARN_ERROR_NO_DRIVER. */
+#define DEVICE_CALL(device, operation, ...)                                     \
+    __extension__({                                                             \
+        struct driver_scope call_scope;                                         \
+        tarn_status call_status = (device)->driver->enter(device, &call_scope); \
+        if (call_status == TARN_OK) {                                           \
+            call_status = (device)->driver->operation(device, __VA_ARGS__);     \
+            (device)->driver->leave(device, &call_scope);                       \
+        }                                                                       \
+        call_status;                                                            \
+    })
+
+/* At exit the driver may go first. It takes its memory and its work along, so releasing or waiting
+ * for them has succeeded. */
+static inline tarn_status unless_shut_down(tarn_status status)
+{
+    return status == TARN_ERROR_NO_DRIVER ? TARN_OK : status;
+}
+
+tarn_status device_open(tarn_backend backend, int ordinal, tarn_device **device);
+
+/* Another handle on `device`, or one on the host if it is NULL. */
+tarn_status device_share(tarn_device *device, tarn_device **handle);
+
+/* Whether the two are one piece of hardware, whatever their contexts. */
+bool device_is_same(const tarn_device *a, const tarn_device *b);
+
+/* Replaces the default kind with the device's own, and refuses one that it does not have. */
+tarn_status device_resolve_kind(const tarn_device *device, tarn_memory_kind *kind);
+
+tarn_status device_require_streams(const tarn_device *device);
+
+/* For GPUs. Both have finished when they return. */
+tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size);
+tarn_status device_copy(tarn_device *device, void *to, const void *from, size_t size);
+
+#endif

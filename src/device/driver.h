@@ -1,0 +1,74 @@
+/* What Tarn asks of a GPU vendor: a thin table of driver calls, each of which reports a failure
+ * with the driver's own code and text. The host has only the first three. */
+#ifndef TARN_DEVICE_DRIVER_H
+#define TARN_DEVICE_DRIVER_H
+
+#include <tarn/device.h>
+
+/* The id of a capture that has failed but not yet ended. It will never be launched. */
+#define RUINED_CAPTURE UINT64_MAX
+
+/* What `enter` changed on the calling thread. */
+struct driver_scope {
+    int capture_mode;
+    int previous_device;
+};
+
+/* What one device can do. */
+struct device_features {
+    size_t granule; /* of virtual memory; 0 if it has none */
+    bool has_shared_memory;
+    bool pins_in_place;      /* host memory can be registered, and keeps its address on the GPU */
+    uint32_t creation_flags; /* the driver's own, for new pieces */
+};
+
+struct driver {
+    /* Loads the driver if need be. */
+    tarn_status (*count)(int *count);
+    /* Completes device->info, which has an ordinal or, if adopted, native handles. */
+    tarn_status (*open)(tarn_device *device);
+    void (*close)(tarn_device *device);
+
+    /* Makes the device current, and the thread's calls harmless to other threads' graph captures.
+     * Everything below runs between the two. */
+    tarn_status (*enter)(const tarn_device *device, struct driver_scope *scope);
+    void (*leave)(const tarn_device *device, const struct driver_scope *scope);
+
+    tarn_status (*free_bytes)(const tarn_device *device, size_t *bytes);
+    tarn_status (*alloc)(const tarn_device *device, tarn_memory_kind kind, size_t size,
+                         size_t alignment, void **base);
+    tarn_status (*free)(const tarn_device *device, tarn_memory_kind kind, void *base);
+    tarn_status (*pin)(const tarn_device *device, void *base, size_t size);
+    tarn_status (*unpin)(const tarn_device *device, void *base);
+
+    tarn_status (*reserve)(const tarn_device *device, size_t size, size_t alignment, void **base);
+    tarn_status (*unreserve)(const tarn_device *device, void *base, size_t size);
+    tarn_status (*piece_create)(const tarn_device *device, size_t size, uint64_t *piece);
+    tarn_status (*piece_destroy)(const tarn_device *device, uint64_t piece);
+    tarn_status (*map)(const tarn_device *device, void *base, size_t size, uint64_t piece);
+    tarn_status (*unmap)(const tarn_device *device, void *base, size_t size);
+    tarn_status (*allow)(const tarn_device *device, void *base, size_t size);
+
+    /* Streams of Tarn's own are ordered with no other. */
+    tarn_status (*stream_create)(const tarn_device *device, void **stream);
+    tarn_status (*stream_destroy)(const tarn_device *device, void *stream);
+    tarn_status (*stream_sync)(const tarn_device *device, void *stream);
+    tarn_status (*stream_wait)(const tarn_device *device, void *stream, void *event);
+    tarn_status (*fill)(const tarn_device *device, void *stream, void *base, int byte, size_t size);
+    tarn_status (*copy)(const tarn_device *device, void *stream, void *to, const void *from,
+                        size_t size);
+
+    /* A number that tells a stream from an earlier one with its handle; 0 if there is none. Refuses
+     * a handle that names a different stream on each thread. */
+    tarn_status (*stream_identity)(const tarn_device *device, void *stream, uint64_t *identity);
+    /* 0 unless the stream is capturing. The fast path first tries it without `enter`. */
+    tarn_status (*capture_id)(const tarn_device *device, void *stream, uint64_t *id);
+
+    tarn_status (*event_create)(const tarn_device *device, void **event);
+    tarn_status (*event_destroy)(const tarn_device *device, void *event);
+    tarn_status (*event_record)(const tarn_device *device, void *event, void *stream);
+    tarn_status (*event_query)(const tarn_device *device, void *event, bool *is_done);
+    tarn_status (*event_sync)(const tarn_device *device, void *event);
+};
+
+#endif

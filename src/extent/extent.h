@@ -1,0 +1,178 @@
+/* Cutting spans of addresses into extents and merging them again, without touching the memory.
+ *
+ * A span's extents tile it. Two neighbours never have the same owner, unless both are in use.
+ * Separate spans never merge. The caller does the locking. */
+#ifndef TARN_EXTENT_EXTENT_H
+#define TARN_EXTENT_EXTENT_H
+
+#include "base/bitmap.h"
+#include "extent/bins.h"
+
+#include <tarn/status.h>
+
+struct span {
+    /* Blocks by where they start: a chain for each cell, and a bit for each cell that has one. */
+    struct extent **cells;
+    bitmap_word *used_cells;
+    unsigned cell_shift;
+    uintptr_t base;
+    size_t size;
+    struct extent edge; /* of no size and always in use */
+};
+
+/* The descriptors for any number of spans. */
+struct extent_store {
+    struct extent *spares;
+    struct extent_chunk *chunks;
+};
+
+tarn_status store_grow(struct extent_store *store);
+void store_destroy(struct extent_store *store);
+
+/* Makes sure of the two descriptors that one cut may need. Merging needs none. */
+static ALWAYS_INLINE tarn_status store_prepare(struct extent_store *store)
+{
+    return LIKELY(store->spares && store->spares->chain) ? TARN_OK : store_grow(store);
+}
+
+static ALWAYS_INLINE void store_put(struct extent_store *store, struct extent *extent)
+{
+    extent->chain = store->spares;
+    store->spares = extent;
+}
+
+/* Makes the cells for a span of `size` bytes. A `cell_shift` of 0 means no index. */
+tarn_status span_create(struct span *span, size_t size, unsigned cell_shift);
+void span_destroy(struct span *span);
+
+/* Places the span and returns its one extent, in use. Needs a prepared store. */
+struct extent *span_open(struct span *span, struct extent_store *store, uintptr_t base,
+                         bool is_range);
+
+/* The indexed block around an address of the span, or NULL. */
+struct extent *span_block_around(const struct span *span, uintptr_t address);
+
+/* Returns NULL, or the invariant that is broken. */
+const char *span_verify(const struct span *span);
+const char *bins_verify(const struct bins *bins);
+
+static ALWAYS_INLINE size_t span_cell(const struct span *span, uintptr_t address)
+{
+    return (address - span->base) >> span->cell_shift;
+}
+
+static ALWAYS_INLINE void span_index(struct extent *block)
+{
+    struct span *span = block->span;
+    size_t cell = span_cell(span, block->base);
+
+    block->chain = span->cells[cell];
+    span->cells[cell] = block;
+    bitmap_put(span->used_cells, cell, true);
+}
+
+/* The pointer to the indexed block that starts at an address of the span, or to NULL. */
+static ALWAYS_INLINE struct extent **span_link(const struct span *span, uintptr_t address)
+{
+    struct extent **link = &span->cells[span_cell(span, address)];
+
+    while (LIKELY(*link) && UNLIKELY((*link)->base != address))
+        link = &(*link)->chain;
+    return link;
+}
+
+/* Takes the block that starts at the address out of the index. NULL if there is none. */
+static ALWAYS_INLINE struct extent *span_unindex(struct span *span, uintptr_t address)
+{
+    size_t cell = span_cell(span, address);
+    struct extent **link = span_link(span, address);
+    struct extent *block = *link;
+
+    if (LIKELY(block)) {
+        *link = block->chain;
+        bitmap_put(span->used_cells, cell, span->cells[cell] != NULL);
+    }
+    return block;
+}
+
+/* Gives the extent's first `size` bytes to a new one, in use. The caller refiles the rest. */
+static ALWAYS_INLINE struct extent *extent_split(struct extent_store *store, struct extent *rest,
+                                                 size_t size)
+{
+    struct extent *front = store->spares;
+
+    store->spares = front->chain;
+    front->base = rest->base;
+    front->size = size;
+    front->prev = rest->prev;
+    front->next = rest;
+    front->owner = NULL;
+    front->span = rest->span;
+    rest->prev->next = front;
+    rest->prev = front;
+    rest->base += size;
+    rest->size -= size;
+    return front;
+}
+
+/* Takes the first `size` bytes of a free extent into use. Needs a prepared store. */
+static ALWAYS_INLINE struct extent *extent_take_front(struct extent_store *store,
+                                                      struct extent *extent, size_t size)
+{
+    struct bins *bins = extent->owner;
+
+    bins->bytes -= size;
+    if (extent->size == size) {
+        bins_remove(bins, extent);
+        extent->owner = NULL;
+        return extent;
+    }
+
+    struct extent *block = extent_split(store, extent, size);
+    bins_refile(bins, extent);
+    return block;
+}
+
+/* The same from `start`, which lies in the extent, going on into free neighbours if need be. */
+struct extent *extent_take(struct extent_store *store, struct extent *extent, uintptr_t start,
+                           size_t size);
+
+/* Grows a block into the free extents that follow it. */
+void extent_extend(struct extent_store *store, struct extent *block, size_t size);
+
+/* Makes `kept` cover the neighbour before it, which is in no bin. */
+static ALWAYS_INLINE void extent_absorb_prev(struct extent_store *store, struct extent *kept)
+{
+    struct extent *gone = kept->prev;
+
+    kept->base = gone->base;
+    kept->size += gone->size;
+    kept->prev = gone->prev;
+    gone->prev->next = kept;
+    store_put(store, gone);
+}
+
+/* Frees an extent that is in use and not indexed, merging it with the neighbours in `bins`. */
+static ALWAYS_INLINE void extent_give(struct extent_store *store, struct extent *extent,
+                                      struct bins *bins, uint64_t stamp)
+{
+    struct extent *next = extent->next;
+
+    bins->bytes += extent->size;
+    if (extent->prev->owner == bins) {
+        stamp = max_size(stamp, extent->prev->stamp);
+        bins_remove(bins, extent->prev);
+        extent_absorb_prev(store, extent);
+    }
+    if (next->owner == bins) {
+        next->stamp = max_size(stamp, next->stamp);
+        extent_absorb_prev(store, next);
+        bins_refile(bins, next);
+    } else {
+        extent->owner = bins;
+        extent->stamp = stamp;
+        bins_insert(bins, extent, bin_of(extent));
+    }
+}
+
+#endif

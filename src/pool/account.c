@@ -1,0 +1,126 @@
+#include "pool/account.h"
+
+#include "base/meta.h"
+
+struct tarn_budget {
+    size_t limit;
+    atomic_size_t charged_bytes;
+    atomic_size_t references;
+};
+
+tarn_status tarn_budget_create(size_t limit, tarn_budget **budget)
+{
+    REQUIRE(budget);
+
+    tarn_budget *created = META_NEW(tarn_budget);
+    if (!created)
+        return self.status;
+    created->limit = limit;
+    atomic_init(&created->references, 1);
+    *budget = created;
+    return TARN_OK;
+}
+
+void budget_retain(tarn_budget *budget)
+{
+    if (budget)
+        atomic_fetch_add(&budget->references, 1);
+}
+
+tarn_status tarn_budget_destroy(tarn_budget *budget)
+{
+    if (budget && atomic_fetch_sub(&budget->references, 1) == 1)
+        META_DELETE(budget);
+    return TARN_OK;
+}
+
+size_t tarn_budget_used(const tarn_budget *budget)
+{
+    return budget ? LOAD(budget->charged_bytes, relaxed) : 0;
+}
+
+static bool budget_charge(tarn_budget *budget, size_t bytes)
+{
+    size_t charged = LOAD(budget->charged_bytes, relaxed);
+
+    while (bytes <= budget->limit - charged)
+        if (atomic_compare_exchange_weak(&budget->charged_bytes, &charged, charged + bytes))
+            return true;
+    return false;
+}
+
+tarn_status account_charge(tarn_pool *pool, size_t bytes)
+{
+    lock_take(&pool->lock);
+    bool is_in_limit = bytes <= pool->settings.limit - pool->charged_bytes;
+    bool is_charged = is_in_limit && (!pool->budget || budget_charge(pool->budget, bytes));
+    if (is_charged)
+        pool->charged_bytes += bytes;
+    lock_drop(&pool->lock);
+
+    if (is_charged) {
+        self.shortage = SHORT_OF_MEMORY; /* the only reason left to fail */
+        return TARN_OK;
+    }
+    self.shortage = is_in_limit ? SHORT_OF_BUDGET : SHORT_OF_LIMIT;
+    return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%s more would pass the %s of %s",
+                     size_text(bytes).text, is_in_limit ? "shared budget" : "pool's limit",
+                     size_text(is_in_limit ? pool->budget->limit : pool->settings.limit).text);
+}
+
+void account_refund(tarn_pool *pool, size_t bytes)
+{
+    lock_take(&pool->lock);
+    pool->charged_bytes -= bytes;
+    lock_drop(&pool->lock);
+    if (pool->budget)
+        atomic_fetch_sub(&pool->budget->charged_bytes, bytes);
+}
+
+void account_gain(tarn_pool *pool, size_t bytes)
+{
+    lock_take(&pool->lock);
+    size_t reserved = atomic_fetch_add(&pool->reserved_bytes, bytes) + bytes;
+    pool->peak_reserved_bytes = max_size(pool->peak_reserved_bytes, reserved);
+    lock_drop(&pool->lock);
+}
+
+void account_loss(tarn_pool *pool, size_t bytes)
+{
+    atomic_fetch_sub(&pool->reserved_bytes, bytes);
+    account_refund(pool, bytes);
+}
+
+tarn_status account_call(tarn_pool *pool, tarn_status status)
+{
+    lock_take(&pool->lock);
+    pool->provider_calls++;
+    lock_drop(&pool->lock);
+    return status;
+}
+
+size_t account_limit(const tarn_pool *pool)
+{
+    return min_size(pool->settings.limit, pool->budget ? pool->budget->limit : UNLIMITED);
+}
+
+size_t account_ceiling(const tarn_pool *pool)
+{
+    size_t capacity = pool->provider->info.capacity;
+
+    return min_size(account_limit(pool), capacity ? capacity : UNLIMITED);
+}
+
+tarn_status account_check_size(const tarn_pool *pool, size_t size)
+{
+    size_t ceiling = account_ceiling(pool);
+    const char *cause = "provider's capacity";
+
+    if (size <= ceiling)
+        return TARN_OK;
+    self.shortage = SHORT_OF_LIMIT; /* no other pool can help */
+    if (ceiling == account_limit(pool))
+        cause = ceiling == pool->settings.limit ? "pool's limit" : "shared budget";
+    return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%s is more than the %s of %s", size_text(size).text,
+                     cause, size_text(ceiling).text);
+}

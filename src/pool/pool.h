@@ -1,0 +1,68 @@
+/* The pool object: an operation table, its settings, and the account of what it holds. */
+#ifndef TARN_POOL_POOL_H
+#define TARN_POOL_POOL_H
+
+#include "base/lock.h"
+#include "base/settings.h"
+#include "provider/provider.h"
+
+#include <tarn/pressure.h>
+
+typedef tarn_status (*free_function)(tarn_region *region, void *ptr);
+
+struct tarn_pool {
+    /* All that an ordinary allocation and free read. */
+    void *(*alloc)(void *state, size_t size, size_t alignment);
+    void *state;
+    size_t block_alignment;
+    _Atomic free_function free; /* ops->free, until some block needs more than that */
+
+    const tarn_pool_ops *ops;
+    tarn_provider *provider;
+    tarn_budget *budget;
+    void *_Atomic tag;
+    struct ordering *_Atomic ordering; /* made when the pool first meets a stream or a fence */
+    struct settings settings;
+
+    /* Guarded by the RANK_POOLS lock. */
+    struct link in_process;
+    size_t visitors;
+
+    _Alignas(64) struct lock lock; /* RANK_REGIONS; guards the rest */
+    struct list holdings;
+    size_t charged_bytes;         /* reserved, or about to be */
+    atomic_size_t reserved_bytes; /* may be read without the lock */
+    size_t peak_reserved_bytes;
+    uint64_t provider_calls;
+    atomic_bool is_tight; /* the provider has run out before; needs no lock */
+    size_t transfers;     /* see pool_begin_transfer */
+    struct thread *watch_editor;
+    struct list watchers; /* also constant during a transfer */
+    tarn_pressure_callback on_pressure;
+    void *pressure_context;
+};
+
+static inline tarn_device *pool_device(const tarn_pool *pool)
+{
+    return pool->provider->info.device;
+}
+
+void pool_publish(tarn_pool *pool);
+
+/* Waits for visitors to leave. */
+void pool_withdraw(tarn_pool *pool);
+
+/* Steps through all pools, from NULL to NULL, keeping the current one from being destroyed. To stop
+ * early, call pool_leave. */
+tarn_pool *pool_visit_next(tarn_pool *current);
+void pool_leave(tarn_pool *pool);
+
+/* Brackets work that moves memory between pool and provider, during which that memory serves
+ * nobody. Brackets nest. */
+void pool_begin_transfer(tarn_pool *pool);
+void pool_end_transfer(tarn_pool *pool);
+
+/* Gives other threads' transfers a moment to end. Returns whether there were any. */
+bool pool_await_transfers(tarn_pool *pool);
+
+#endif

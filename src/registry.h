@@ -1,0 +1,18 @@
+/* The one place that names the built-in drivers, providers and pools. */
+#ifndef TARN_REGISTRY_H
+#define TARN_REGISTRY_H
+
+#include <tarn/plugin.h>
+
+struct driver;
+struct settings;
+
+tarn_status registry_driver(tarn_backend backend, const struct driver **driver);
+
+/* Creates the provider that the settings ask for. Their kind is one that the device has. */
+tarn_status registry_create_provider(tarn_device *device, const struct settings *settings,
+                                     tarn_provider **provider);
+
+tarn_status registry_pool(const char *type, const tarn_pool_ops **ops);
+
+#endif
