@@ -5,11 +5,16 @@ find_library(TARN_CUNIT_LIBRARY NAMES libcunit.a cunit REQUIRED)
 find_path(TARN_CUNIT_INCLUDE_DIR CUnit/CUnit.h REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+list(FILTER support_sources EXCLUDE REGEX "/cuda_[^/]*$")
 add_library(test_support STATIC ${support_sources})
 set_target_properties(test_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(test_support SYSTEM PRIVATE ${TARN_CUNIT_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC ${TARN_CUNIT_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(test_support PUBLIC $<$<BOOL:${TARN_SANITIZE}>:TEST_SANITIZED>)
+
+# Libraries that only tests load stay off every search path.
+set(test_libraries ${PROJECT_BINARY_DIR}/lib/test)
 
 function(tarn_test_program name library)
     add_executable(test-${name} ${ARGN})
@@ -21,9 +26,86 @@ function(tarn_test name)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
+# Runs a command on a vendor's fake driver, where a skip would be a failure, and on its real one.
+function(tarn_gpu_test vendor name)
+    add_test(NAME fake-${vendor}-${name} COMMAND ${ARGN})
+    set_tests_properties(fake-${vendor}-${name} PROPERTIES TIMEOUT 300
+        ENVIRONMENT LD_LIBRARY_PATH=${test_libraries}/${vendor})
+    tarn_test(real-${vendor}-${name} ${ARGN})
+endfunction()
+
 file(GLOB internal_sources CONFIGURE_DEPENDS internal/*.c)
 foreach(source ${internal_sources})
     cmake_path(GET source STEM name)
     tarn_test_program(internal-${name} tarn_objects ${source})
     tarn_test(internal-${name} test-internal-${name})
 endforeach()
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+foreach(source ${api_sources})
+    cmake_path(GET source STEM name)
+    tarn_test_program(${name} tarn ${source})
+    tarn_test(${name} test-${name})
+endforeach()
+
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
+tarn_test_program(conformance tarn ${conformance_sources})
+foreach(spec host host,growth=regions host,pool=proxy fixed inaccessible unreserving
+        unreserving,pool=proxy)
+    tarn_test(conformance-${spec} test-conformance --spec ${spec})
+endforeach()
+
+tarn_test_program(plugins tarn plugins/loader.c)
+tarn_test(plugins test-plugins)
+foreach(plugin plugin-one plugin-two)
+    add_library(${plugin} MODULE plugins/plugin.c)
+    set_target_properties(${plugin} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${test_libraries})
+    target_link_libraries(${plugin} PRIVATE tarn)
+    add_dependencies(test-plugins ${plugin})
+endforeach()
+
+# These take any vendor's device as their spec.
+set(gpu_programs memory streams capture stream_model)
+foreach(name ${gpu_programs})
+    tarn_test_program(gpu-${name} tarn gpu/${name}.c)
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS conformance/gpu-settings.txt)
+file(STRINGS conformance/gpu-settings.txt gpu_settings)
+
+add_library(fake_gpu OBJECT fakes/model.c fakes/memory.c fakes/queue.c fakes/stream.c
+    support/ranges.c)
+target_include_directories(fake_gpu PUBLIC .)
+
+if(TARN_HAS_CUDA)
+    target_sources(test_support PRIVATE support/cuda_driver.c)
+    target_include_directories(test_support SYSTEM PUBLIC ${TARN_CUDA_INCLUDE_DIR})
+    target_compile_definitions(test_support PUBLIC TARN_HAS_CUDA)
+
+    # Like a driver's, this library has only its versioned name.
+    add_library(fake_cuda SHARED fakes/cuda.c)
+    set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+        LIBRARY_OUTPUT_DIRECTORY ${test_libraries}/cuda)
+    target_include_directories(fake_cuda SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
+    target_link_libraries(fake_cuda PRIVATE fake_gpu Threads::Threads)
+    target_link_options(fake_cuda PRIVATE LINKER:-z,nodelete)
+
+    tarn_test_program(gpu-cuda_contexts tarn gpu/cuda_contexts.c)
+    tarn_test_program(gpu-cuda_stress tarn gpu/cuda_stress.c)
+    foreach(name ${gpu_programs} cuda_contexts)
+        tarn_gpu_test(cuda ${name} test-gpu-${name} --spec cuda:0)
+    endforeach()
+    foreach(settings ${gpu_settings})
+        tarn_gpu_test(cuda conformance-${settings} test-conformance --spec cuda:0,${settings})
+    endforeach()
+    tarn_test(real-cuda-stress test-gpu-cuda_stress)
+    set_tests_properties(real-cuda-stress PROPERTIES RUN_SERIAL ON)
+endif()
+
+# A sanitizer adds symbols and a run-time library of its own.
+if(NOT TARN_SANITIZE)
+    tarn_test(symbols ${CMAKE_CURRENT_SOURCE_DIR}/packaging/symbols.sh $<TARGET_FILE:tarn>
+        $<TARGET_FILE:tarn_static> ${PROJECT_SOURCE_DIR}/include)
+    tarn_test(install ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install.sh ${CMAKE_COMMAND}
+        ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${PROJECT_SOURCE_DIR}/examples/first.c)
+    set_tests_properties(install PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER})
+endif()

@@ -10,10 +10,22 @@
 #include <pthread.h>
 #include <tarn/tarn.h>
 
+/* Tests of internals may have these from the library. */
+#ifndef KIB
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
+#endif
+#ifndef COUNT_OF
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+
+/* A number of repeats, cut down where a sanitizer makes each one slow. */
+#ifdef TEST_SANITIZED
+#define ROUNDS(count) ((count) / 10)
+#else
+#define ROUNDS(count) (count)
+#endif
 
 #define DEFINE_TEST(name, isolated)                                \
     static void name(void);                                        \
@@ -40,6 +52,7 @@
 #define CHECK_FAILS(call, status) \
     test_status((call) ? TARN_OK : tarn_last_status(), (status), #call, __FILE__, __LINE__)
 
+#undef REQUIRE /* a test of internals includes the library's headers first */
 #define REQUIRE(condition)           \
     ((condition) ? (void)CHECK(true) \
                  : (test_check(false, #condition, __FILE__, __LINE__), test_stop()))

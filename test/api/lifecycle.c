@@ -1,0 +1,210 @@
+/* Threads that end, processes that fork or exit, and libraries that come and go. */
+#include "support/pools.h"
+#include "support/random.h"
+#include "support/workers.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static size_t count_threads(void)
+{
+    DIR *tasks = NOT_NULL(opendir("/proc/self/task"));
+    size_t count = 0;
+    while (readdir(tasks))
+        count++;
+    closedir(tasks);
+    return count;
+}
+
+ISOLATED_TEST(host_pools_start_no_thread_and_load_no_driver)
+{
+    size_t threads = count_threads();
+    tarn_pool *pool = pool_open("host,decay=1ms");
+    leave_many_idle(pool, MIB, 10);
+    check_drains(pool);
+    CHECK_EQ(count_threads(), threads);
+    CHECK(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) == NULL);
+}
+
+TEST(failures_print_nothing)
+{
+    tarn_pool *pool = pool_open("host,limit=4M");
+    void *freed = leave_idle(pool, 64);
+    int sink = memfd_create("output", 0);
+    int saved[] = {dup(STDOUT_FILENO), dup(STDERR_FILENO)};
+    dup2(sink, STDOUT_FILENO);
+    dup2(sink, STDERR_FILENO);
+    tarn_pool *other;
+    bool all_failed = tarn_free(freed) && tarn_free(&sink) && !tarn_alloc(pool, GIB) &&
+                      tarn_pool_open("host,what", &other);
+    dup2(saved[0], STDOUT_FILENO);
+    dup2(saved[1], STDERR_FILENO);
+
+    CHECK(all_failed);
+    CHECK_EQ(lseek(sink, 0, SEEK_END), 0);
+    close(sink);
+    close(saved[0]);
+    close(saved[1]);
+}
+
+ISOLATED_TEST(a_missing_driver_is_a_clean_error)
+{
+    if (dlopen("libcuda.so.1", RTLD_NOW))
+        test_skip("a driver is installed");
+    tarn_pool *pool;
+    int count;
+    CHECK_STATUS(tarn_pool_open("cuda:0", &pool), TARN_ERROR_NO_DRIVER);
+    CHECK_ERROR_SAYS("cuda");
+    CHECK_STATUS(tarn_device_count(TARN_BACKEND_CUDA, &count), TARN_ERROR_NO_DRIVER);
+    leave_idle(pool_open("host"), 64);
+}
+
+static void fill_cache(void *pool, unsigned index)
+{
+    leave_many_idle(pool, 1024 + index, 100);
+}
+
+TEST(a_thread_returns_its_cache_when_it_ends)
+{
+    tarn_pool *pool = pool_open("host");
+    threads_run(4, fill_cache, pool);
+    CHECK_EQ(stats_of(pool).cached_bytes, 0);
+    for (size_t round = 0; round < ROUNDS(500); round++)
+        threads_run(2, fill_cache, pool);
+    CHECK_LE(stats_of(pool).peak_reserved_bytes, 8 * MIB);
+    check_drains(pool);
+}
+
+static pthread_key_t late_key;
+
+/* Runs in two rounds of destructors, so one of them comes after Tarn's own. */
+static void free_at_thread_exit(void *block)
+{
+    tarn_pool *pool = tarn_pool_of(block);
+    bool first_round = tarn_usable_size(block) == 64;
+    CHECK_OK(tarn_free(block));
+    CHECK(tarn_free(block) != TARN_OK && *tarn_last_error());
+    if (first_round)
+        pthread_setspecific(late_key, tarn_alloc(pool, 128));
+}
+
+static void leave_block_to_destructor(void *pool, unsigned index)
+{
+    (void)index;
+    pthread_setspecific(late_key, NOT_NULL(tarn_alloc(pool, 64)));
+}
+
+TEST(thread_exit_destructors_may_allocate_and_free)
+{
+    tarn_pool *pool = pool_open("host");
+    REQUIRE(pthread_key_create(&late_key, free_at_thread_exit) == 0);
+    threads_run(4, leave_block_to_destructor, pool);
+    pthread_key_delete(late_key);
+    check_drains(pool);
+}
+
+static void open_use_and_destroy(void *context, unsigned index)
+{
+    (void)context;
+    for (size_t round = 0; round < ROUNDS(300); round++) {
+        tarn_pool *pool;
+        REQUIRE_OK(tarn_pool_open(index % 2 ? "host" : "host,growth=regions", &pool));
+        CHECK(tarn_pool_of(leave_idle(pool, 64)) == pool);
+        CHECK_EQ(stats_of(pool).live_bytes, 0);
+        CHECK_OK(tarn_pool_destroy(pool));
+    }
+}
+
+TEST(a_new_pool_inherits_no_cache_from_a_dead_one)
+{
+    threads_run(4, open_use_and_destroy, NULL);
+}
+
+TEST(one_thread_keeps_many_pools_apart)
+{
+    tarn_pool *pools[200];
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        REQUIRE_OK(tarn_pool_open("host,limit=8M", &pools[i]));
+    for (size_t i = 0; i < 3 * COUNT_OF(pools); i++)
+        CHECK(tarn_pool_of(leave_idle(pools[i % COUNT_OF(pools)], 64)) ==
+              pools[i % COUNT_OF(pools)]);
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        CHECK_OK(tarn_pool_destroy(pools[i]));
+}
+
+typedef struct busy_pool {
+    tarn_pool *pool;
+    atomic_bool stop;
+} busy_pool;
+
+static void allocate_until_stopped(void *context, unsigned index)
+{
+    busy_pool *busy = context;
+    uint64_t random = test_seed() + index;
+    for (size_t round = 0; !busy->stop; round++) {
+        leave_idle(busy->pool, random_size(&random, 24));
+        if (round % 64 == 0)
+            CHECK_OK(tarn_pool_trim(busy->pool, 0));
+    }
+}
+
+/* It makes no checks, since the harness's state is the parent's. */
+static bool child_can_work(tarn_pool *pool, int *inherited)
+{
+    bool works = *inherited == 42 && tarn_free(inherited) == TARN_OK;
+    for (size_t size = 8; size < 64 * MIB; size *= 4) {
+        char *block = tarn_alloc(pool, size);
+        if (!block)
+            return false;
+        block[0] = block[size - 1] = 1;
+        works = works && tarn_free(block) == TARN_OK;
+    }
+    tarn_pool *own;
+    return works && tarn_pool_trim(pool, 0) == TARN_OK && tarn_pool_open("host", &own) == TARN_OK &&
+           tarn_pool_destroy(pool) == TARN_OK;
+}
+
+TEST(a_child_can_use_a_pool_that_was_busy_at_the_fork)
+{
+    enum { CHILD_PATIENCE_SECONDS = 20 };
+    busy_pool busy = {.pool = pool_open("host")};
+    int *inherited = NOT_NULL(tarn_alloc(busy.pool, sizeof *inherited));
+    *inherited = 42;
+    thread_group threads = threads_start(3, allocate_until_stopped, &busy);
+    for (size_t round = 0; round < ROUNDS(100) && !test_has_failed(); round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(CHILD_PATIENCE_SECONDS);
+            _exit(child_can_work(busy.pool, inherited) ? EXIT_SUCCESS : EXIT_FAILURE);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        CHECK_EQ(status, 0);
+    }
+    busy.stop = true;
+    threads_join(threads);
+    CHECK_OK(tarn_free(inherited));
+    check_drains(busy.pool);
+}
+
+static void *freed_at_exit;
+
+static void free_during_exit(void)
+{
+    tarn_pool *pool = tarn_pool_of(freed_at_exit);
+    if (tarn_free(freed_at_exit) != TARN_OK || !tarn_alloc(pool, MIB) ||
+        tarn_pool_destroy(pool) != TARN_OK)
+        _exit(EXIT_FAILURE);
+}
+
+ISOLATED_TEST(exit_handlers_may_use_a_pool)
+{
+    REQUIRE(atexit(free_during_exit) == 0);
+    tarn_pool *pool;
+    REQUIRE_OK(tarn_pool_open("host", &pool));
+    freed_at_exit = NOT_NULL(tarn_alloc(pool, 64));
+}

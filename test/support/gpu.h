@@ -1,0 +1,56 @@
+/* The GPU that --spec names (cuda:0 by default), driven as a runtime would drive it, whether its
+ * driver is real or a fake. Tests leave no context current, so Tarn must bring its own. */
+#ifndef TEST_GPU_H
+#define TEST_GPU_H
+
+#include "fakes/control.h"
+#include "harness.h"
+
+/* What the tests need of a vendor. Each call checks the driver's result itself. */
+typedef struct gpu_vendor {
+    /* Gives the driver's library, or NULL if it or the device is absent. */
+    void *(*load)(int ordinal);
+    void *(*stream_create)(void);
+    void (*stream_destroy)(void *stream);
+    void (*stream_synchronize)(void *stream);
+    void (*fill_async)(void *base, int byte, size_t size, void *stream);
+    void (*copy)(void *to, const void *from, size_t size);
+    /* Captures in the mode that other threads' calls can ruin. The end checks that it survived. */
+    void (*capture_begin)(void *stream);
+    void (*capture_end)(void *stream);
+} gpu_vendor;
+
+typedef struct test_gpu {
+    const gpu_vendor *vendor;
+    const fake_gpu_control *fake; /* NULL on a real driver */
+    tarn_device *device;
+    char name[32]; /* such as "cuda:0" */
+} test_gpu;
+
+typedef struct test_stream {
+    void *native;
+    tarn_stream *handle;
+} test_stream;
+
+/* Valid after gpu_require. */
+extern test_gpu gpu;
+
+/* Skips the test if there is no such GPU. On a fake, the test then fails if it breaks a rule of the
+ * driver or leaks one of its objects, and the fake's settings are restored when it ends. */
+void gpu_require(void);
+void gpu_require_fake(void);
+
+/* For a test that breaks a rule or leaves objects behind on purpose. */
+void gpu_waive_audit(void);
+
+/* An attached stream that lasts until the test ends. */
+test_stream gpu_stream(void);
+
+/* An attached stream for the test to close. */
+test_stream gpu_stream_open(void);
+void gpu_stream_close(test_stream stream);
+
+/* How many such calls the fake has had. */
+uint64_t gpu_calls(fake_call call);
+
+#endif
