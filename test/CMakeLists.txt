@@ -11,7 +11,9 @@ set_target_properties(test_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_C
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(test_support SYSTEM PRIVATE ${TARN_CUNIT_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC ${TARN_CUNIT_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(test_support PUBLIC $<$<BOOL:${TARN_SANITIZE}>:TEST_SANITIZED>)
+if(TARN_SANITIZE)
+    target_compile_definitions(test_support PUBLIC TEST_SANITIZED)
+endif()
 
 # Libraries that only tests load stay off every search path.
 set(test_libraries ${PROJECT_BINARY_DIR}/lib/test)
