@@ -1,15 +1,19 @@
-# The Python package: its hook library, laid out under python/ in the build tree as pip installs it.
-option(TARN_BUILD_PYTHON "Build the Python package's hook library" ${PROJECT_IS_TOP_LEVEL})
+# The Python package: its hook libraries, laid out under python/ in the build tree as pip installs it.
+option(TARN_BUILD_PYTHON "Build the Python package's hook libraries" ${PROJECT_IS_TOP_LEVEL})
 if(NOT TARN_BUILD_PYTHON)
     return()
 endif()
 enable_language(CXX)
 
 set(hook_sources hooks/cupy.c hooks/graphs.c hooks/pools.c hooks/torch.c)
-add_library(tarn_python SHARED ${hook_sources} hooks/driver.c hooks/torch_throw.cpp)
+add_library(tarn_python SHARED ${hook_sources} hooks/driver.c)
 target_link_libraries(tarn_python PRIVATE tarn::tarn Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(tarn_python PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/tarn)
+
+# Apart, and loaded only after PyTorch: PyTorch may need a newer libstdc++ than this would bring in.
+add_library(tarn_torch MODULE hooks/torch_throw.cpp)
+target_link_libraries(tarn_torch PRIVATE tarn_python tarn::tarn)
+set_target_properties(tarn_python tarn_torch PROPERTIES CXX_VISIBILITY_PRESET hidden
+    INSTALL_RPATH $ORIGIN LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/tarn)
 
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tarn/*.py)
 foreach(module ${modules})
@@ -19,7 +23,7 @@ endforeach()
 # A wheel holds no links, so libtarn goes in under its soname. The loader prefers a library of that
 # soname that the process already has.
 if(SKBUILD)
-    install(TARGETS tarn_python LIBRARY DESTINATION tarn COMPONENT python)
+    install(TARGETS tarn_python tarn_torch LIBRARY DESTINATION tarn COMPONENT python)
     install(PROGRAMS $<TARGET_FILE:tarn> DESTINATION tarn RENAME $<TARGET_SONAME_FILE_NAME:tarn>
         COMPONENT python)
     install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION tarn COMPONENT python)

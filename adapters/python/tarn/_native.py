@@ -4,7 +4,6 @@ import ctypes
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p, py_object
 from pathlib import Path
 
-PATH = str(Path(__file__).with_name("libtarn_python.so"))
 OUT_OF_MEMORY = 2
 
 
@@ -28,13 +27,11 @@ class Stats(ctypes.Structure):
     )
 
 
-library = ctypes.CDLL(PATH)
+library = ctypes.CDLL(str(Path(__file__).with_name("libtarn_python.so")))
 library.tarn_last_error.restype = c_char_p
 library.tarn_python_configure.argtypes = (c_char_p,)
 library.tarn_python_stats.argtypes = (c_int, POINTER(Stats))
 library.tarn_python_release_capture.argtypes = (c_int, c_uint64)
-library.tarn_torch_set_error_type.argtypes = (c_void_p, c_void_p)
-library.tarn_torch_set_error_type.restype = None
 library.tarn_cupy_lease.argtypes = (c_int, c_void_p, c_bool, py_object, c_void_p, c_void_p)
 library.tarn_cupy_lease.restype = c_void_p
 library.tarn_cupy_end_lease.argtypes = (c_void_p,)

@@ -2,9 +2,11 @@
 
 import ctypes
 import functools
+from pathlib import Path
 
 from . import _native
 
+_LIBRARY = str(Path(__file__).with_name("libtarn_torch.so"))
 _HOOKS = {
     "set_record_stream_fn": "tarn_torch_record_stream",
     "set_reset_fn": "tarn_torch_empty_cache",
@@ -39,12 +41,14 @@ def _replace_allocator() -> None:
         raise RuntimeError("call tarn.torch.install() before PyTorch first uses a GPU")
 
     core = ctypes.CDLL(torch._C.__file__)
-    _native.library.tarn_torch_set_error_type(
+    hooks = ctypes.CDLL(_LIBRARY)
+    hooks.tarn_torch_set_error_type.argtypes = (ctypes.c_void_p, ctypes.c_void_p)
+    hooks.tarn_torch_set_error_type(
         _native.address(_ERROR_CONSTRUCTOR, core), _native.address(_OUT_OF_MEMORY_TYPE, core)
     )
     allocator = torch.cuda.memory.CUDAPluggableAllocator(
-        _native.PATH, "tarn_torch_alloc", "tarn_torch_free"
+        _LIBRARY, "tarn_torch_alloc", "tarn_torch_free"
     )
     for setter, hook in _HOOKS.items():
-        getattr(allocator.allocator(), setter)(_native.address(hook))
+        getattr(allocator.allocator(), setter)(_native.address(hook, hooks))
     torch.cuda.memory.change_current_allocator(allocator)

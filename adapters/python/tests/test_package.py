@@ -14,18 +14,19 @@ from tarn import _native
 MIB = 1 << 20
 
 
-def loaded_copies_of_libtarn(first):
+def libraries_after_import(name, first=None):
     program = (
         f"import ctypes; ctypes.CDLL({first!r}); import tarn\n"
-        "print(*{line.split()[-1] for line in open('/proc/self/maps') if 'libtarn.so' in line})"
+        "print(*{line.split()[-1] for line in open('/proc/self/maps')})"
     )
-    return subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    paths = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    return [path for path in paths if name in path]
 
 
 class PackageTest(unittest.TestCase):
     def test_statistics_follow_allocation_and_trim(self):
         self.assertEqual(tarn.stats(), tarn.Stats(0, 0, 0, 0, 0, 0))
-        library = ctypes.CDLL(_native.PATH)
+        library = ctypes.CDLL(tarn.torch._LIBRARY)
         library.tarn_torch_alloc.restype = ctypes.c_void_p
         block = library.tarn_torch_alloc(ctypes.c_size_t(64 * MIB), 0, None)
         self.assertEqual(tarn.stats().live_bytes, 64 * MIB)
@@ -48,13 +49,17 @@ class PackageTest(unittest.TestCase):
             tarn.torch.install("x" * 5000)
 
     def test_every_hook_is_exported(self):
+        library = ctypes.CDLL(tarn.torch._LIBRARY)
         for hook in (*tarn.torch._HOOKS.values(), "tarn_cupy_alloc", "tarn_cupy_free"):
-            self.assertNotEqual(_native.address(hook), 0, hook)
+            self.assertNotEqual(_native.address(hook, library), 0, hook)
 
     def test_a_library_that_is_already_loaded_is_shared(self):
         with tempfile.TemporaryDirectory() as folder:
             copy = os.path.realpath(shutil.copy(os.environ["TARN_LIBRARY"], folder))
-            self.assertEqual(loaded_copies_of_libtarn(copy), [copy])
+            self.assertEqual(libraries_after_import("libtarn.so", first=copy), [copy])
+
+    def test_importing_leaves_the_choice_of_cpp_runtime_to_pytorch(self):
+        self.assertEqual(libraries_after_import("libstdc++"), [])
 
 
 if __name__ == "__main__":

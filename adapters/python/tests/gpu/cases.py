@@ -63,6 +63,7 @@ def record_stream_delays_reuse():
     side = torch.cuda.Stream()
 
     def copy_survives(record):
+        torch.cuda.empty_cache()  # leaves the source as the only block to reuse
         source, copy = filled(torch, 64, 1), filled(torch, 64, 0)
         torch.cuda.synchronize()
         with torch.cuda.stream(side):
