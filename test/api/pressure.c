@@ -214,17 +214,18 @@ TEST(trim_leaves_only_what_is_live)
     }
 }
 
-/* Decay is checked on slow paths, so keep taking some. */
+/* Decay is checked on slow paths, so keep taking some. They use a hole of their own, because a
+ * region that serves them is not idle. */
 static bool decays_within(tarn_pool *pool, unsigned attempts)
 {
-    void *large = NOT_NULL(tarn_alloc(pool, 512 * MIB));
-    leave_idle(pool, 40 * MIB);
-    NOT_NULL(tarn_alloc(pool, 41 * MIB));
-    CHECK_OK(tarn_free(large));
+    void *hole = NOT_NULL(tarn_alloc(pool, 40 * MIB));
+    NOT_NULL(tarn_alloc(pool, 40 * MIB));
+    leave_idle(pool, 512 * MIB);
+    CHECK_OK(tarn_free(hole));
     for (unsigned i = 0; i < attempts; i++) {
         sleep_ms(10);
         leave_many_idle(pool, 16 * KIB + i, 300);
-        leave_idle(pool, 39 * MIB);
+        leave_idle(pool, 40 * MIB);
         if (stats_of(pool).reserved_bytes < 256 * MIB)
             return true;
     }

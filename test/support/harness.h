@@ -22,7 +22,7 @@
 
 /* A number of repeats, cut down where a sanitizer makes each one slow. */
 #ifdef TEST_SANITIZED
-#define ROUNDS(count) ((count) / 10)
+#define ROUNDS(count) ((count) / 4)
 #else
 #define ROUNDS(count) (count)
 #endif
