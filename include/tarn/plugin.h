@@ -87,6 +87,9 @@ TARN_API uintptr_t tarn_region_find(const tarn_region *region, uintptr_t base, u
  * allocation is for, or NULL. */
 TARN_API bool tarn_pool_collect(tarn_pool *pool, void *lane);
 
+/* What `alloc_plain` returns in place of NULL: reclaims memory and tries `alloc`. */
+TARN_API void *tarn_pool_retry(tarn_pool *pool, size_t size);
+
 /* Sets the error for a free that a pool refuses, and returns its status. */
 TARN_API tarn_status tarn_refuse_free(const void *ptr);
 
@@ -107,6 +110,10 @@ struct tarn_pool_ops {
 
     /* Required. The usable size of the live block that starts at `ptr`, else 0. */
     size_t (*usable_size)(tarn_region *region, const void *ptr);
+
+    /* Optional. `alloc` at the provider's block alignment, which tarn_alloc jumps to. When it fails
+     * it returns tarn_pool_retry(pool, size). */
+    void *(*alloc_plain)(void *state, size_t size);
 
     /* Optional. The start of the live block around `ptr`, else NULL; its size goes in `*size`.
      * Without it, tarn_query_block knows only the first byte of each block. */

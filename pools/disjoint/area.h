@@ -20,7 +20,8 @@ struct page {
     uint64_t reciprocal; /* of the block size; 0 if the page is in no slab */
     uintptr_t slab_base;
     _Atomic uint8_t *states;
-    size_t size_class;
+    uint32_t size_class;
+    uint32_t shard_number;
 };
 
 struct area {

@@ -19,43 +19,62 @@ void caches_init(struct caches *caches, tarn_pool *pool)
 {
     caches->budget = pool->settings.thread_cache;
     /* Without that barrier an idle thread's cache could never be reclaimed. */
-    caches->slot = caches->budget > 0 && os_can_fence_threads() ? thread_slot_claim() : 0;
+    caches->slot = caches->budget > 0 && os_can_fence_threads() ? thread_slot_claim() : NO_SLOT;
     heap_init(&caches->slabs.heap, pool, true, caches->slot);
+}
+
+static size_t distance(const struct ticket *from, const struct ticket *to)
+{
+    return ((uintptr_t)to - (uintptr_t)from) / sizeof *from;
+}
+
+static size_t count_of(const struct magazine *magazine)
+{
+    return distance(LOAD(magazine->bottom, relaxed), LOAD(magazine->top, relaxed));
+}
+
+static size_t capacity_of(const struct magazine *magazine)
+{
+    return distance(LOAD(magazine->bottom, relaxed), magazine->end);
 }
 
 /* Returns all but the newest `keep` blocks to their slabs. */
 static void spill(struct cache *cache, struct magazine *magazine, size_t keep)
 {
-    size_t count = LOAD(magazine->count, relaxed);
+    struct ticket *bottom = LOAD(magazine->bottom, relaxed);
+    size_t count = count_of(magazine);
 
     if (count <= keep)
         return;
-    STORE(magazine->count, (uint32_t)keep, relaxed);
-    slabs_return(&cache->caches->slabs, magazine->tickets, count - keep);
-    memmove(magazine->tickets, magazine->tickets + count - keep, keep * sizeof(struct ticket));
+    STORE(magazine->top, bottom + keep, relaxed);
+    slabs_return(&cache->caches->slabs, bottom, count - keep);
+    memmove(bottom, bottom + count - keep, keep * sizeof *bottom);
 }
 
 static void set_capacity(struct cache *cache, size_t size_class, size_t capacity)
 {
     struct magazine *magazine = &cache->magazines[size_class];
-    struct ticket *tickets = capacity ? meta_alloc(capacity * sizeof *tickets) : NULL;
+    struct ticket *old = LOAD(magazine->bottom, relaxed);
+    struct ticket *bottom = capacity ? meta_alloc(capacity * sizeof *bottom) : NULL;
+    size_t count = min_size(count_of(magazine), capacity);
 
-    if (capacity && !tickets)
+    if (capacity && !bottom)
         return;
-    spill(cache, magazine, capacity);
-    if (tickets && magazine->tickets)
-        memcpy(tickets, magazine->tickets, LOAD(magazine->count, relaxed) * sizeof *tickets);
-    meta_free(magazine->tickets, magazine->capacity * sizeof *tickets);
-    cache->capacity_bytes += (capacity - magazine->capacity) * class_size(size_class);
-    magazine->tickets = tickets;
-    magazine->capacity = (uint32_t)capacity;
+    spill(cache, magazine, count);
+    if (count > 0)
+        memcpy(bottom, old, count * sizeof *bottom);
+    meta_free(old, capacity_of(magazine) * sizeof *old);
+    cache->capacity_bytes += (capacity - capacity_of(magazine)) * class_size(size_class);
+    STORE(magazine->bottom, bottom, relaxed);
+    STORE(magazine->top, bottom ? bottom + count : NULL, relaxed);
+    magazine->end = bottom ? bottom + capacity : NULL;
 }
 
 static void empty(struct cache *cache)
 {
     for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++) {
         set_capacity(cache, size_class, 0);
-        cache->refill_counts[size_class] = 0;
+        cache->magazines[size_class].refill_count = 0;
     }
 }
 
@@ -64,9 +83,11 @@ static void retire(struct thread_item *item)
 {
     struct cache *cache = CONTAINER_OF(item, struct cache, item);
 
-    STORE(cache->thread->slots[cache->caches->slot], NULL, relaxed);
+    STORE(*thread_slot(cache->thread, cache->caches->slot), NULL, relaxed);
     if (!cache->thread->torn)
         empty(cache);
+    if (LOAD(cache->private_shard, relaxed) != NO_SHARD)
+        STORE(cache->caches->sole_freers[cache->shard->number], NULL, release);
     cache->shard->users--;
     list_remove(&cache->in_pool);
     list_remove(&item->in_thread);
@@ -91,21 +112,27 @@ static struct cache *cache_create(struct caches *caches, struct thread *thread)
 
     if (!cache)
         return NULL;
-    shard->users++;
+
+    /* With no block out, no other thread can be in the middle of a free. */
+    bool is_private =
+        shard->users++ == 0 && os_can_fence_threads_quickly() && shard_has_no_blocks_out(shard);
+    atomic_init(&cache->private_shard, is_private ? shard->number : NO_SHARD);
+    if (is_private)
+        STORE(caches->sole_freers[shard->number], cache, relaxed);
     cache->caches = caches;
     cache->shard = shard;
     cache->thread = thread;
     cache->item.retire = retire;
     list_push(&thread->items, &cache->item.in_thread);
     list_push(&caches->all, &cache->in_pool);
-    STORE(thread->slots[caches->slot], cache, relaxed);
+    STORE(*thread_slot(thread, caches->slot), cache, relaxed);
     return cache;
 }
 
 /* Enters this thread's cache, which it makes if need be. NULL if the thread must do without. */
 static struct cache *cache_enter(struct caches *caches)
 {
-    struct thread *thread = caches->slot && !self.exiting ? thread_get() : NULL;
+    struct thread *thread = caches->slot != NO_SLOT && !self.exiting ? thread_get() : NULL;
     struct cache *cache = thread ? thread_enter(thread, caches->slot) : NULL;
 
     if (cache || !thread)
@@ -114,7 +141,7 @@ static struct cache *cache_enter(struct caches *caches)
 
     /* The slot is also empty while another thread has taken the cache over, under this lock. */
     lock_take(global_lock(RANK_CACHES));
-    cache = LOAD(thread->slots[caches->slot], relaxed);
+    cache = LOAD(*thread_slot(thread, caches->slot), relaxed);
     if (cache || (cache = cache_create(caches, thread)))
         thread_enter(thread, caches->slot);
     lock_drop(global_lock(RANK_CACHES));
@@ -126,7 +153,7 @@ static struct cache *cache_enter(struct caches *caches)
 static void try_to_widen(struct cache *cache, size_t size_class)
 {
     size_t budget = cache->caches->budget;
-    size_t capacity = cache->magazines[size_class].capacity;
+    size_t capacity = capacity_of(&cache->magazines[size_class]);
     size_t largest = min_size(budget / CLASS_SHARES / class_size(size_class), LARGEST_CAPACITY);
     size_t wanted = min_size(max_size(2 * capacity, LEAST_CAPACITY), largest);
 
@@ -138,27 +165,27 @@ static void try_to_widen(struct cache *cache, size_t size_class)
     }
 
     size_t other = cache->next_to_shrink++ % CLASS_COUNT;
-    if (other != size_class && cache->magazines[other].capacity > 0)
-        set_capacity(cache, other, cache->magazines[other].capacity / 2);
+    if (other != size_class && capacity_of(&cache->magazines[other]) > 0)
+        set_capacity(cache, other, capacity_of(&cache->magazines[other]) / 2);
 }
 
 static bool refill_and_pop(struct cache *cache, size_t size_class, struct ticket *ticket)
 {
     struct magazine *magazine = &cache->magazines[size_class];
-    size_t count = clamp_size(2 * (size_t)cache->refill_counts[size_class], 1,
+    size_t count = clamp_size(2 * magazine->refill_count, 1,
                               max_size(REFILL_BYTES / class_size(size_class), 2));
 
     if (magazine_pop(magazine, ticket))
         return true;
-    if (count > magazine->capacity / 2)
+    if (count > capacity_of(magazine) / 2)
         try_to_widen(cache, size_class);
-    count = min_size(count, magazine->capacity / 2);
+    count = min_size(count, capacity_of(magazine) / 2);
     if (count == 0)
         return shard_draw(cache->shard, size_class, ticket, 1) == 1;
 
-    cache->refill_counts[size_class] = (uint16_t)count;
-    STORE(magazine->count, (uint32_t)shard_draw(cache->shard, size_class, magazine->tickets, count),
-          relaxed);
+    struct ticket *bottom = LOAD(magazine->bottom, relaxed);
+    magazine->refill_count = count;
+    STORE(magazine->top, bottom + shard_draw(cache->shard, size_class, bottom, count), relaxed);
     return magazine_pop(magazine, ticket);
 }
 
@@ -208,10 +235,10 @@ void cache_spill_and_push(struct caches *caches, size_t size_class, struct ticke
     if (cache) {
         struct magazine *magazine = &cache->magazines[size_class];
 
-        if (LOAD(magazine->count, relaxed) == magazine->capacity)
+        if (count_of(magazine) == capacity_of(magazine))
             try_to_widen(cache, size_class);
-        if (LOAD(magazine->count, relaxed) == magazine->capacity)
-            spill(cache, magazine, magazine->capacity / 2);
+        if (count_of(magazine) == capacity_of(magazine))
+            spill(cache, magazine, capacity_of(magazine) / 2);
         is_cached = magazine_push(magazine, ticket);
         thread_leave(cache->thread);
     }
@@ -228,7 +255,7 @@ void caches_flush(struct caches *caches, bool all_threads)
         if (cache->thread == self.thread) {
             empty(cache);
         } else if (all_threads) {
-            STORE(cache->thread->slots[caches->slot], NULL, relaxed);
+            STORE(*thread_slot(cache->thread, caches->slot), NULL, relaxed);
             has_others = true;
         }
     }
@@ -241,9 +268,31 @@ void caches_flush(struct caches *caches, bool all_threads)
             thread_await(cache->thread);
             empty(cache);
         }
-        STORE(cache->thread->slots[caches->slot], cache, release); /* pairs with thread_enter */
+        STORE(*thread_slot(cache->thread, caches->slot), cache,
+              release); /* pairs with thread_enter */
     }
     lock_drop(global_lock(RANK_CACHES));
+}
+
+COLD void caches_share_shard(struct caches *caches, size_t shard_number)
+{
+    lock_take(global_lock(RANK_CACHES));
+    struct cache *owner = LOAD(caches->sole_freers[shard_number], relaxed);
+    if (owner) {
+        STORE(owner->private_shard, NO_SHARD, relaxed);
+        os_fence_threads();
+        thread_await(owner->thread);
+        STORE(caches->sole_freers[shard_number], NULL, release);
+    }
+    lock_drop(global_lock(RANK_CACHES));
+}
+
+/* For another thread's magazine, which may be moving to a new array. */
+static size_t count_at_a_glance(const struct magazine *magazine)
+{
+    size_t count = count_of(magazine);
+
+    return count <= LARGEST_CAPACITY ? count : 0;
 }
 
 size_t caches_bytes(struct caches *caches)
@@ -253,7 +302,7 @@ size_t caches_bytes(struct caches *caches)
     lock_take(global_lock(RANK_CACHES));
     LIST_FOR_EACH (struct cache, cache, &caches->all, in_pool)
         for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
-            bytes += LOAD(cache->magazines[size_class].count, relaxed) * class_size(size_class);
+            bytes += count_at_a_glance(&cache->magazines[size_class]) * class_size(size_class);
     lock_drop(global_lock(RANK_CACHES));
     return bytes;
 }

@@ -1,21 +1,28 @@
 /* Each thread's stacks of free small blocks, one for each size class. A thread uses its cache
  * between thread_enter and thread_leave, and never calls the provider there. Others may take the
- * cache over under the RANK_CACHES lock, which also guards the list of caches. */
+ * cache over under the RANK_CACHES lock, which also guards the list of caches.
+ *
+ * Of two racing frees of a block, an atomic exchange on its state lets one win. That is a quarter
+ * of the cost of a pair, so a shard starts out private: its one thread frees with plain loads and
+ * stores, and any other thread must end that before it may free one of the shard's blocks. */
 #ifndef TARN_POOLS_DISJOINT_CACHE_H
 #define TARN_POOLS_DISJOINT_CACHE_H
 
 #include "base/thread.h"
 #include "pools/disjoint/slab.h"
 
+#define NO_SHARD UINT32_MAX
+
 struct magazine {
-    struct ticket *tickets;
-    _Atomic uint32_t count; /* read by statistics */
-    uint32_t capacity;
+    struct ticket *_Atomic top; /* these two are also read by statistics */
+    struct ticket *_Atomic bottom;
+    struct ticket *end;
+    size_t refill_count;
 };
 
 struct cache {
     struct magazine magazines[CLASS_COUNT];
-    uint16_t refill_counts[CLASS_COUNT];
+    _Atomic uint32_t private_shard; /* its number, or NO_SHARD */
     size_t capacity_bytes;
     size_t next_to_shrink;
     struct caches *caches;
@@ -26,32 +33,54 @@ struct cache {
 };
 
 struct caches {
-    size_t slot;   /* where each thread keeps its cache; 0 if none may */
+    size_t slot;   /* where each thread keeps its cache; NO_SLOT if none may */
     size_t budget; /* the bytes that one cache may have room for */
     struct list all;
+    struct cache *_Atomic sole_freers[SHARD_COUNT]; /* of the shards that are private */
     struct slabs slabs;
 };
 
 static ALWAYS_INLINE bool magazine_pop(struct magazine *magazine, struct ticket *ticket)
 {
-    uint32_t count = LOAD(magazine->count, relaxed);
+    struct ticket *top = LOAD(magazine->top, relaxed);
 
-    if (UNLIKELY(count == 0))
+    if (UNLIKELY(top == LOAD(magazine->bottom, relaxed)))
         return false;
-    *ticket = magazine->tickets[count - 1];
-    STORE(magazine->count, count - 1, relaxed);
+    *ticket = top[-1];
+    STORE(magazine->top, top - 1, relaxed);
     return true;
 }
 
 static ALWAYS_INLINE bool magazine_push(struct magazine *magazine, struct ticket ticket)
 {
-    uint32_t count = LOAD(magazine->count, relaxed);
+    struct ticket *top = LOAD(magazine->top, relaxed);
 
-    if (UNLIKELY(count == magazine->capacity))
+    if (UNLIKELY(top == magazine->end))
         return false;
-    magazine->tickets[count] = ticket;
-    STORE(magazine->count, count + 1, relaxed);
+    *top = ticket;
+    STORE(magazine->top, top + 1, relaxed);
     return true;
+}
+
+void caches_share_shard(struct caches *caches, size_t shard_number);
+
+/* Ends the life of the block at the address, for any thread. Called with no lock, outside
+ * thread_enter. */
+static ALWAYS_INLINE bool caches_retire(struct caches *caches, const struct page *page,
+                                        uintptr_t address, struct ticket *ticket)
+{
+    size_t index = 0;
+
+    if (UNLIKELY(!page_locate(page, address, &index)))
+        return false;
+    *ticket = make_ticket(address, page->states + index, index);
+
+    /* Acquire pairs with the store that ends the privacy, after the owner's last plain free. */
+    const struct cache *owner = LOAD(caches->sole_freers[page->shard_number], acquire);
+    if (UNLIKELY(owner && owner != LOAD(*thread_slot(self.thread, caches->slot), relaxed)))
+        caches_share_shard(caches, page->shard_number);
+    return atomic_exchange_explicit(ticket_state(*ticket), STATE_FREE, memory_order_relaxed) ==
+           STATE_LIVE;
 }
 
 void caches_init(struct caches *caches, tarn_pool *pool);

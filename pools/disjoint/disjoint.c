@@ -24,13 +24,13 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     if (!pool)
         return TARN_ERROR_OUT_OF_MEMORY;
     pool->pool = owner;
-    pool->unit = owner->block_alignment;
-    pool->slab_limit = pool->unit <= PAGE_BYTES ? owner->settings.slab_limit : 0;
+    pool->unit_mask = owner->block_alignment - 1;
+    pool->slab_limit = owner->block_alignment <= PAGE_BYTES ? owner->settings.slab_limit : 0;
     pool->decay_ms = owner->settings.decay_ms;
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
-    heap_init(&pool->large, owner, false, 0);
+    heap_init(&pool->large, owner, false, NO_SLOT);
     *state = pool;
     return TARN_OK;
 }
@@ -44,25 +44,35 @@ static void disjoint_destroy(void *state)
     META_DELETE(pool);
 }
 
-static void *disjoint_alloc(void *state, size_t size, size_t alignment);
-
-/* NOLINTNEXTLINE(misc-no-recursion): size 0 goes round once, to stay off the fast path. */
-static NOINLINE void *alloc_large(struct disjoint *pool, size_t size, size_t alignment)
-{
-    return LIKELY(size > 0) ? large_alloc(pool, size, alignment, NULL)
-                            : disjoint_alloc(pool, 1, alignment);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static void *disjoint_alloc(void *state, size_t size, size_t alignment)
 {
     struct disjoint *pool = state;
-    size_t last_byte = (size - 1) | (alignment - 1);
+    size_t last_byte = (max_size(size, 1) - 1) | (alignment - 1);
 
     /* A slab is aligned only to a page. */
-    if (LIKELY(last_byte < pool->slab_limit && alignment <= PAGE_BYTES))
+    if (last_byte < pool->slab_limit && alignment <= PAGE_BYTES)
         return small_alloc(pool, last_byte, alignment);
-    return alloc_large(pool, size, alignment);
+    return large_alloc(pool, max_size(size, 1), alignment, NULL);
+}
+
+static NOINLINE void *alloc_plain_slowly(struct disjoint *pool, size_t size)
+{
+    void *block = size > pool->slab_limit ? large_alloc(pool, size, 1, NULL)
+                                          : disjoint_alloc(pool, size, pool->large.unit);
+
+    return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
+}
+
+static void *disjoint_alloc_plain(void *state, size_t size)
+{
+    struct disjoint *pool = state;
+    size_t last_byte = (size - 1) | pool->unit_mask; /* size 0 wraps round to the slow path */
+    void *block = NULL;
+
+    if (LIKELY(last_byte < pool->slab_limit) &&
+        LIKELY(small_alloc_quickly(pool, last_byte, &block)))
+        return block;
+    return alloc_plain_slowly(pool, size);
 }
 
 static NOINLINE tarn_status free_large(struct area *area, void *ptr)
@@ -95,15 +105,15 @@ static void *disjoint_find_block(tarn_region *region, const void *ptr, size_t *s
 static size_t disjoint_usable_size(tarn_region *region, const void *ptr)
 {
     struct area *area = area_from(region);
-    struct ticket ticket;
+    size_t index = 0;
     size_t size = 0;
 
     if (!area->pages)
         return disjoint_find_block(region, ptr, &size) == ptr ? size : 0;
 
     const struct page *page = page_of(area, (uintptr_t)ptr);
-    if (page_ticket(page, (uintptr_t)ptr, &ticket) &&
-        LOAD(*ticket_state(ticket), relaxed) == STATE_LIVE)
+    if (page_locate(page, (uintptr_t)ptr, &index) &&
+        LOAD(page->states[index], relaxed) == STATE_LIVE)
         size = class_size(page->size_class);
     return size;
 }
@@ -114,7 +124,8 @@ static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
     struct heap *heap = area->heap;
 
     /* A block that has become small moves to a slab, or it would pin a hole. */
-    if (area->pages || size <= disjoint_of(area)->slab_limit || size >= SIZE_LIMIT / 2)
+    if (area->pages || size <= CONTAINER_OF(heap, struct disjoint, large)->slab_limit ||
+        size >= SIZE_LIMIT / 2)
         return false;
     size = align_up(size, heap->unit);
 
@@ -160,6 +171,7 @@ const tarn_pool_ops disjoint_pool_ops = {
     .create = disjoint_create,
     .destroy = disjoint_destroy,
     .alloc = disjoint_alloc,
+    .alloc_plain = disjoint_alloc_plain,
     .free = disjoint_free,
     .usable_size = disjoint_usable_size,
     .find_block = disjoint_find_block,

@@ -59,14 +59,14 @@ void disjoint_lane_destroy(void *handle)
 
 static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
 {
-    return large_alloc(lane->pool, size, lane->pool->unit, &lane->large);
+    return large_alloc(lane->pool, size, lane->pool->large.unit, &lane->large);
 }
 
 void *disjoint_lane_alloc(void *handle, size_t size)
 {
     struct disjoint_lane *lane = handle;
     struct disjoint *pool = lane->pool;
-    size_t last_byte = (max_size(size, 1) - 1) | (pool->unit - 1);
+    size_t last_byte = (max_size(size, 1) - 1) | pool->unit_mask;
 
     if (last_byte >= pool->slab_limit)
         return alloc_large(lane, max_size(size, 1));
@@ -75,7 +75,7 @@ void *disjoint_lane_alloc(void *handle, size_t size)
     lock_take(&lane->lock);
     void *block = stack->count > 0 ? ticket_redeem(stack->blocks[--stack->count].ticket) : NULL;
     lock_drop(&lane->lock);
-    return block ? block : small_alloc(pool, last_byte, pool->unit);
+    return block ? block : small_alloc(pool, last_byte, pool->large.unit);
 }
 
 static NOINLINE bool stack_grow(struct stack *stack, size_t least)
@@ -116,16 +116,19 @@ tarn_status disjoint_lane_free(void *handle, tarn_region *region, void *ptr, uin
     const struct page *page = page_of(area, (uintptr_t)ptr);
     struct stack *stack = &lane->stacks[page->size_class];
     struct ticket ticket;
+    if (UNLIKELY(!caches_retire(&lane->pool->caches, page, (uintptr_t)ptr, &ticket)))
+        return tarn_refuse_free(ptr);
+
     lock_take(&lane->lock);
     bool has_room = stack_make_room(stack, 1);
-    bool is_freed = has_room && page_retire(page, (uintptr_t)ptr, &ticket);
-    if (LIKELY(is_freed))
+    if (LIKELY(has_room))
         stack->blocks[stack->count++] = (struct waiting){ticket, batch};
     lock_drop(&lane->lock);
 
-    if (LIKELY(is_freed))
+    if (LIKELY(has_room))
         return TARN_OK;
-    return has_room ? tarn_refuse_free(ptr) : TARN_ERROR_OUT_OF_MEMORY;
+    ticket_redeem(ticket);
+    return TARN_ERROR_OUT_OF_MEMORY;
 }
 
 /* Passes the blocks up to `batch` to the heir's stack, or else to their slabs. */

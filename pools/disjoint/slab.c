@@ -87,9 +87,18 @@ struct shard *slabs_choose_shard(struct slabs *slabs)
             best = shard;
     if ((best && best->users == 0) || count == SHARD_COUNT || !(shard = META_NEW(struct shard)))
         return best;
+    shard->number = (uint32_t)count;
     lock_init(&shard->lock, RANK_SHARD);
     STORE(slabs->shards[count], shard, release);
     return shard;
+}
+
+bool shard_has_no_blocks_out(struct shard *shard)
+{
+    lock_take(&shard->lock);
+    bool is_unused = shard->drawn_bytes == 0;
+    lock_drop(&shard->lock);
+    return is_unused;
 }
 
 static void move_slab(struct slab *slab, struct list *list)
@@ -110,7 +119,8 @@ static void slab_draw(struct slab *slab, struct ticket *end, size_t count)
         for (; bits && count > 0; bits &= bits - 1, count--) {
             size_t index = word * 64 + lowest_bit(bits);
 
-            *--end = make_ticket(slab->base + index * slab->block_size, slab->states, index);
+            *--end =
+                make_ticket(slab->base + index * slab->block_size, slab->states + index, index);
         }
         STORE(present[word], bits, relaxed);
     }
@@ -175,13 +185,14 @@ tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_cla
     slab->size_class = (uint32_t)size_class;
     bitmap_fill(present_bits(slab), 0, slab->block_count, true);
 
-    uint64_t reciprocal = (((uint64_t)1 << RECIPROCAL_BITS) - 1) / block_size + 1;
+    uint64_t reciprocal = UINT64_MAX / block_size + 1;
     lock_take(&heap->lock);
     struct extent *extent = heap_take_quickly(heap, &heap->idle, bytes);
     if (!extent)
         extent = heap_take(heap, bytes, heap->unit, NULL);
     for (size_t i = 0; extent && i < bytes >> PAGE_SHIFT; i++)
-        first_page(extent)[i] = (struct page){reciprocal, extent->base, slab->states, size_class};
+        first_page(extent)[i] =
+            (struct page){reciprocal, extent->base, slab->states, slab->size_class, shard->number};
     lock_drop(&heap->lock);
     if (!extent) {
         slab_delete(slab);
@@ -233,8 +244,9 @@ void *slabs_find_block(struct area *area, uintptr_t address, size_t *size)
 
     lock_take(&area->heap->lock); /* keeps the slab from being dissolved */
     if (page->reciprocal) {
-        size_t index = (address - page->slab_base) * page->reciprocal >> RECIPROCAL_BITS;
+        size_t index = 0;
 
+        page_locate(page, address, &index);
         *size = class_size(page->size_class);
         if (LOAD(page->states[index], relaxed) == STATE_LIVE)
             base = page->slab_base + index * *size;
@@ -292,4 +304,4 @@ const char *slabs_verify(struct slabs *slabs)
                                                               : "drawn bytes are miscounted";
 }
 
-_Static_assert(LARGEST_SLAB_BLOCK == (size_t)1 << 18, "CLASS_COUNT and RECIPROCAL_BITS assume it");
+_Static_assert(LARGEST_SLAB_BLOCK == (size_t)1 << 18, "CLASS_COUNT assumes it");

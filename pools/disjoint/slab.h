@@ -14,9 +14,6 @@
 
 #define SHARD_COUNT 64
 
-/* Exact for offsets below 2^22 and sizes up to 2^18 (Lemire, Kaser and Kurz, 2019). */
-#define RECIPROCAL_BITS 40
-
 enum { STATE_FREE, STATE_LIVE };
 
 /* A small block that is out of its slab: cached, waiting for a stream, or about to be live. */
@@ -26,7 +23,8 @@ struct ticket {
 };
 
 struct shard {
-    struct lock lock;   /* RANK_SHARD; guards the shard's slabs, but not their states */
+    struct lock lock; /* RANK_SHARD; guards the shard's slabs, but not their states */
+    uint32_t number;
     size_t users;       /* guarded by the RANK_CACHES lock */
     size_t drawn_bytes; /* in blocks that are out of their slabs */
     struct list with_room[CLASS_COUNT];
@@ -65,35 +63,29 @@ static ALWAYS_INLINE const struct page *page_of(const struct area *area, uintptr
     return &area->pages[(address - area->region.base) >> PAGE_SHIFT];
 }
 
-static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, _Atomic uint8_t *states,
+static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, _Atomic uint8_t *state,
                                                size_t index)
 {
-    return (struct ticket){address, (uintptr_t)(states + index) << 16 | index};
+    return (struct ticket){address, (uintptr_t)state << 16 | index};
 }
 
-/* Whether a block starts at the address. One product gives its number and tests the remainder. */
-static ALWAYS_INLINE bool page_ticket(const struct page *page, uintptr_t address,
-                                      struct ticket *ticket)
+/* Gives the number of the block around the address, and returns whether it starts there. With
+ * 2^64 / size rounded up, one product holds both answers (Lemire, Kaser and Kurz, 2019). */
+static ALWAYS_INLINE bool page_locate(const struct page *page, uintptr_t address, size_t *index)
 {
-    uint64_t product = (address - page->slab_base) * page->reciprocal;
+    __extension__ unsigned __int128 product =
+        (unsigned __int128)(address - page->slab_base) * page->reciprocal;
 
-    *ticket = make_ticket(address, page->states, product >> RECIPROCAL_BITS);
-    return product % ((uint64_t)1 << RECIPROCAL_BITS) < page->reciprocal;
-}
-
-/* Ends the life of the block at the address. Of two racing frees, the exchange lets one win. */
-static ALWAYS_INLINE bool page_retire(const struct page *page, uintptr_t address,
-                                      struct ticket *ticket)
-{
-    return page_ticket(page, address, ticket) &&
-           atomic_exchange_explicit(ticket_state(*ticket), STATE_FREE, memory_order_relaxed) ==
-               STATE_LIVE;
+    *index = (size_t)(product >> 64);
+    return (uint64_t)product < page->reciprocal;
 }
 
 void slabs_destroy(struct slabs *slabs);
 
 /* The shard with the fewest users, or a new one. Called with the RANK_CACHES lock. */
 struct shard *slabs_choose_shard(struct slabs *slabs);
+
+bool shard_has_no_blocks_out(struct shard *shard);
 
 /* Draws up to `count` blocks from the shard's slabs. The first to be used is put last. */
 size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count);

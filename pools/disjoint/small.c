@@ -13,11 +13,27 @@ void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignme
     return block;
 }
 
-tarn_status small_free_slowly(struct area *area, size_t size_class, struct ticket ticket)
+static NOINLINE tarn_status free_slowly(struct disjoint *pool, size_t size_class,
+                                        struct ticket ticket)
 {
-    struct disjoint *pool = disjoint_of(area);
-
     decay_look(pool);
     cache_spill_and_push(&pool->caches, size_class, ticket);
     return TARN_OK;
+}
+
+tarn_status small_free_shared(struct area *area, void *ptr)
+{
+    struct disjoint *pool = CONTAINER_OF(area->heap, struct disjoint, caches.slabs.heap);
+    const struct page *page = page_of(area, (uintptr_t)ptr);
+    size_t size_class = page->size_class;
+    struct ticket ticket;
+
+    if (UNLIKELY(!caches_retire(&pool->caches, page, (uintptr_t)ptr, &ticket)))
+        return tarn_refuse_free(ptr);
+
+    struct thread *thread = self.thread;
+    struct cache *cache = thread_enter(thread, area->cache_slot);
+    bool is_cached = cache && magazine_push(&cache->magazines[size_class], ticket);
+    thread_leave(thread);
+    return LIKELY(is_cached) ? TARN_OK : free_slowly(pool, size_class, ticket);
 }

@@ -6,7 +6,7 @@
 
 struct disjoint {
     size_t slab_limit; /* the largest block that slabs serve */
-    size_t unit;
+    size_t unit_mask;  /* the block alignment less one */
     tarn_pool *pool;
     uint64_t decay_ms;
     struct caches caches;
@@ -16,11 +16,5 @@ struct disjoint {
     _Atomic uint64_t last_look_ms;
     _Atomic uint64_t last_ageing_ms;
 };
-
-static inline struct disjoint *disjoint_of(const struct area *area)
-{
-    return area->pages ? CONTAINER_OF(area->heap, struct disjoint, caches.slabs.heap)
-                       : CONTAINER_OF(area->heap, struct disjoint, large);
-}
 
 #endif

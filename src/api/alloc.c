@@ -3,18 +3,16 @@
 #include "api/reclaim.h"
 #include "stream/deferred.h"
 
-static ALWAYS_INLINE void *allocate(tarn_pool *pool, size_t size, size_t alignment)
-{
-    void *block = pool->alloc(pool->state, size, alignment);
-
-    return LIKELY(block) ? block : reclaim_and_alloc(pool, size, alignment, NULL);
-}
-
 void *tarn_alloc(tarn_pool *pool, size_t size)
 {
     if (UNLIKELY(!pool))
         return fail_null(__func__, "pool");
-    return allocate(pool, size, pool->block_alignment);
+    return pool->alloc_plain(pool->alloc_plain_state, size);
+}
+
+void *tarn_pool_retry(tarn_pool *pool, size_t size)
+{
+    return reclaim_and_alloc(pool, size, pool->block_alignment, NULL);
 }
 
 void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
@@ -26,7 +24,10 @@ void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
                   alignment, ADDRESS_BITS);
         return NULL;
     }
-    return allocate(pool, size, max_size(alignment, pool->block_alignment));
+    alignment = max_size(alignment, pool->block_alignment);
+
+    void *block = pool->ops->alloc(pool->state, size, alignment);
+    return LIKELY(block) ? block : reclaim_and_alloc(pool, size, alignment, NULL);
 }
 
 static NOINLINE tarn_status free_anywhere(void *ptr)
@@ -44,7 +45,7 @@ tarn_status tarn_free(void *ptr)
      * while its block is live. So the version need not be checked. */
     uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
 
-    if (LIKELY(slot != 0 && !(slot & SLOT_IS_NODE))) {
+    if (LIKELY(slot_is_record(slot))) {
         struct record *record = (struct record *)slot;
         tarn_pool *pool = record_pool(record);
 

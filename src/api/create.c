@@ -57,6 +57,11 @@ static tarn_status check_table(const tarn_pool_ops *ops)
     return TARN_OK;
 }
 
+static void *alloc_through_table(void *pool, size_t size)
+{
+    return tarn_alloc_aligned(pool, size, 1);
+}
+
 static tarn_status dismantle(tarn_pool *pool)
 {
     struct saved_error error;
@@ -84,7 +89,6 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     if (!pool)
         return self.status;
     pool->ops = ops;
-    pool->alloc = ops->alloc;
     atomic_init(&pool->free, ops->free);
     pool->block_alignment = provider->info.block_alignment;
     pool->settings = *settings;
@@ -100,6 +104,8 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
         dismantle(pool);
         return status;
     }
+    pool->alloc_plain = ops->alloc_plain ? ops->alloc_plain : alloc_through_table;
+    pool->alloc_plain_state = ops->alloc_plain ? pool->state : pool;
     pool_publish(pool);
     *result = pool;
     return TARN_OK;

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <time.h>
@@ -110,9 +111,28 @@ bool os_can_fence_threads(void)
     return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
+static atomic_bool is_registered;
+
+static bool register_for_fences(void)
+{
+    if (!LOAD(is_registered, relaxed) && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0)
+        STORE(is_registered, true, relaxed);
+    return LOAD(is_registered, relaxed);
+}
+
+/* Once there is a second thread, registering takes milliseconds, and is left until it is needed. */
+__attribute__((constructor(101))) static void register_while_alone(void)
+{
+    if (__libc_single_threaded)
+        register_for_fences();
+}
+
+bool os_can_fence_threads_quickly(void)
+{
+    return LOAD(is_registered, relaxed);
+}
+
 bool os_fence_threads(void)
 {
-    /* The first registration can take milliseconds, so it is left until it is needed. */
-    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0 &&
-           membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0;
+    return register_for_fences() && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0;
 }

@@ -28,4 +28,7 @@ void os_backoff(unsigned round);
 bool os_can_fence_threads(void);
 bool os_fence_threads(void);
 
+/* Whether even the first such barrier takes only microseconds. */
+bool os_can_fence_threads_quickly(void);
+
 #endif

@@ -65,16 +65,16 @@ struct thread *thread_get(void)
 size_t thread_slot_claim(void)
 {
     lock_take(global_lock(RANK_THREADS));
-    size_t slot = bitmap_next(claimed_slots, 1, THREAD_SLOTS, false) % THREAD_SLOTS;
-    bitmap_put(claimed_slots, slot, true);
+    size_t index = bitmap_next(claimed_slots, 1, THREAD_SLOTS, false) % THREAD_SLOTS;
+    bitmap_put(claimed_slots, index, true);
     lock_drop(global_lock(RANK_THREADS));
-    return slot;
+    return NO_SLOT + index * sizeof(void *);
 }
 
 void thread_slot_return(size_t slot)
 {
     lock_take(global_lock(RANK_THREADS));
-    bitmap_put(claimed_slots, slot, false);
+    bitmap_put(claimed_slots, (slot - NO_SLOT) / sizeof(void *), false);
     lock_drop(global_lock(RANK_THREADS));
 }
 

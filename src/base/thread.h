@@ -26,7 +26,7 @@ struct thread {
     struct list items;
     struct link in_process;
     char message[MESSAGE_BYTES];
-    void *_Atomic slots[THREAD_SLOTS]; /* slot 0 is always empty */
+    void *_Atomic slots[THREAD_SLOTS]; /* the first, NO_SLOT, is always empty */
 };
 
 struct thread_local_words {
@@ -51,7 +51,15 @@ extern _Thread_local struct thread_local_words self TLS_MODEL;
 /* This thread's own state, or NULL if it cannot be mapped. Takes the RANK_THREADS lock at first. */
 struct thread *thread_get(void);
 
-/* Returns 0 if all are taken. A slot must be empty in every thread when it is returned. */
+/* A slot is named by its offset in a thread's state, so that the fast paths need no arithmetic. */
+#define NO_SLOT offsetof(struct thread, slots)
+
+static ALWAYS_INLINE void *_Atomic *thread_slot(struct thread *thread, size_t slot)
+{
+    return (void *_Atomic *)((char *)thread + slot);
+}
+
+/* Returns NO_SLOT if all are taken. A slot must be empty in every thread when it is returned. */
 size_t thread_slot_claim(void);
 void thread_slot_return(size_t slot);
 
@@ -62,7 +70,7 @@ static ALWAYS_INLINE void *thread_enter(struct thread *thread, size_t slot)
 {
     STORE(thread->busy, true, relaxed);
     atomic_signal_fence(memory_order_seq_cst);
-    return LOAD(thread->slots[slot], acquire); /* pairs with the store that hands it back */
+    return LOAD(*thread_slot(thread, slot), acquire); /* pairs with the store that hands it back */
 }
 
 static ALWAYS_INLINE void thread_leave(struct thread *thread)

@@ -12,11 +12,12 @@ typedef tarn_status (*free_function)(tarn_region *region, void *ptr);
 
 struct tarn_pool {
     /* All that an ordinary allocation and free read. */
-    void *(*alloc)(void *state, size_t size, size_t alignment);
-    void *state;
-    size_t block_alignment;
+    void *(*alloc_plain)(void *state, size_t size);
+    void *alloc_plain_state;
     _Atomic free_function free; /* ops->free, until some block needs more than that */
 
+    void *state;
+    size_t block_alignment;
     const tarn_pool_ops *ops;
     tarn_provider *provider;
     tarn_budget *budget;

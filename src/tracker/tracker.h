@@ -20,7 +20,7 @@
 
 #define ROOT_SHIFT 30
 #define TRACKER_LEVELS 5
-#define SLOT_IS_NODE 1
+#define SLOT_IS_NODE ((uintptr_t)1 << 63) /* the sign, so one test tells the three sorts apart */
 #define INFO_WORDS (offsetof(tarn_pointer_info, reserved) / sizeof(uint64_t))
 
 typedef _Atomic uintptr_t tracker_slot;
@@ -78,6 +78,11 @@ const char *tracker_verify(void);
 
 /* All loads below acquire, and pair with the writer's releases: one that sees a reused object also
  * sees the new version. */
+
+static ALWAYS_INLINE bool slot_is_record(uintptr_t slot)
+{
+    return (intptr_t)slot > 0;
+}
 
 static ALWAYS_INLINE uintptr_t tracker_root_slot(uintptr_t address)
 {
