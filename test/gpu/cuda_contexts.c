@@ -42,7 +42,7 @@ static void use_every_path(const char *settings, CUcontext expected)
     CHECK(current_context() == expected);
 }
 
-TEST(the_callers_context_is_left_as_it_was)
+TEST(the_callers_context_and_capture_mode_are_left_as_they_were)
 {
     static const char *const settings[] = {"growth=range", "growth=regions", "pool=proxy",
                                            "kind=pinned", "kind=shared"};
@@ -55,6 +55,9 @@ TEST(the_callers_context_is_left_as_it_was)
         CHECK_CUDA(cuCtxPopCurrent(&context));
         CHECK(current_context() == NULL);
     }
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CHECK_CUDA(cuThreadExchangeStreamCaptureMode(&mode));
+    CHECK_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
 TEST(a_driver_error_keeps_its_code_and_the_callers_context)

@@ -128,6 +128,9 @@ static void work(void *unused, unsigned index)
     for (unsigned round = 0; round < ROUNDS_EACH && !test_has_failed(); round++) {
         enum way way = (enum way)random_below(&random, WAY_COUNT);
         use_one_block(&run.workers[index], way, random_block_size(&random), round / 8 % 2);
+        /* Lets the GPU nearly catch up, so that some frees finish while others are pending. */
+        if (round % 8 == 0)
+            sleep_ms(1);
         /* Without the ordering, a trim would unmap memory under a kernel and kill the context. */
         if (run.ordered && round % 64 == 8 * index) {
             leave_idle(run.pool, 5 * MIB);
@@ -228,8 +231,7 @@ static void capture_and_replay(const char *settings)
         sleep_ms(1);
     }
     threads_join(others);
-    CUgraph graph = NULL;
-    IN_CONTEXT(cuStreamEndCapture(stream, &graph));
+    CUgraph graph = cuda_capture_end(stream);
     REQUIRE(!test_has_failed());
 
     CUgraphExec executable = NULL;

@@ -55,17 +55,33 @@ static void copy(void *to, const void *from, size_t size)
     stream_synchronize(copy_stream);
 }
 
-static void capture_begin(void *stream)
+CUgraph cuda_capture_end(CUstream stream)
 {
-    IN_CONTEXT(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CUgraph graph = NULL;
+    IN_CONTEXT(cuStreamEndCapture(stream, &graph));
+    return graph;
 }
 
 static void capture_end(void *stream)
 {
-    CUgraph graph = NULL;
-    IN_CONTEXT(cuStreamEndCapture(stream, &graph));
+    CUgraph graph = cuda_capture_end(stream);
     if (graph)
         CHECK_CUDA(cuGraphDestroy(graph));
+}
+
+/* A test that stops in mid-capture would make all the later ones fail. */
+static void end_abandoned_capture(void *stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    IN_CONTEXT(cuStreamIsCapturing(stream, &status));
+    if (status != CU_STREAM_CAPTURE_STATUS_NONE)
+        capture_end(stream);
+}
+
+static void capture_begin(void *stream)
+{
+    IN_CONTEXT(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    test_defer(end_abandoned_capture, stream);
 }
 
 const gpu_vendor cuda_vendor = {

@@ -7,17 +7,17 @@
 #include <cuda.h>
 
 /* The fake lacks those from cuModuleLoadData on. */
-#define CUDA_FUNCTIONS(X)                                                                        \
-    X(cuInit)                                                                                    \
-    X(cuDevicePrimaryCtxRetain)                                                                  \
-    X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetCurrent) X(cuCtxDestroy) X(cuMemAlloc)      \
-        X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemsetD8Async) X(cuMemcpyAsync)      \
-            X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent)     \
-                X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate) X(cuEventDestroy) \
-                    X(cuEventRecord) X(cuEventQuery) X(cuThreadExchangeStreamCaptureMode)        \
-                        X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)             \
-                            X(cuLaunchKernel) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)    \
-                                X(cuGraphExecDestroy) X(cuGraphDestroy)
+// clang-format off
+#define CUDA_FUNCTIONS(X)                                                                       \
+    X(cuInit) X(cuDevicePrimaryCtxRetain) X(cuCtxPushCurrent) X(cuCtxPopCurrent)                \
+    X(cuCtxGetCurrent) X(cuCtxDestroy) X(cuMemAlloc) X(cuMemFree) X(cuMemsetD8Async)            \
+    X(cuMemcpyAsync) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)                \
+    X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamIsCapturing)   \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)                         \
+    X(cuThreadExchangeStreamCaptureMode)                                                        \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)              \
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuGraphDestroy)
+// clang-format on
 
 typedef struct cuda_driver {
 #define X(name) __typeof__(name) *(name);
@@ -31,6 +31,9 @@ typedef struct cuda_driver {
 /* Valid after gpu_require. */
 extern cuda_driver cuda;
 extern const gpu_vendor cuda_vendor;
+
+/* Checks that the capture survived. The fake gives no graph. */
+CUgraph cuda_capture_end(CUstream stream);
 
 #define CHECK_CUDA(call) CHECK_EQ(cuda.call, CUDA_SUCCESS)
 
