@@ -8,7 +8,6 @@ project(tarn VERSION ${version} DESCRIPTION "Pooled host and GPU memory" LANGUAG
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TARN_BUILD_BENCHMARK "Build tarn-bench" ${PROJECT_IS_TOP_LEVEL})
 option(TARN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(TARN_WITH_CUDA "Build the CUDA provider if cuda.h is found" ON)
 option(TARN_DYNAMIC_TLS "Use global-dynamic TLS: slower, but needs no static TLS room" OFF)
 set(TARN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 option(TARN_WERROR "Treat warnings as errors" OFF)

@@ -1,5 +1,5 @@
 # libtarn, shared and static, from one set of objects. Tests of internals link tarn_objects.
-file(GLOB sources CONFIGURE_DEPENDS src/*.c src/*/*.c pools/*/*.c
+file(GLOB sources CONFIGURE_DEPENDS src/*.c src/*/*.c pools/disjoint/*.c pools/proxy/*.c
     providers/host/*.c providers/fixed/*.c providers/gpu/*.c)
 add_library(tarn_objects OBJECT ${sources})
 target_include_directories(tarn_objects PUBLIC include src ${PROJECT_SOURCE_DIR})
@@ -7,22 +7,31 @@ target_compile_definitions(tarn_objects PUBLIC $<$<BOOL:${TARN_DYNAMIC_TLS}>:TAR
 target_compile_options(tarn_objects PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_libraries(tarn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-if(TARN_WITH_CUDA)
-    find_path(TARN_CUDA_INCLUDE_DIR cuda.h
-        HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
-        PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda
-        PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
-endif()
-if(TARN_WITH_CUDA AND TARN_CUDA_INCLUDE_DIR)
-    set(TARN_HAS_CUDA ON)
-    message(STATUS "Tarn: CUDA provider built against ${TARN_CUDA_INCLUDE_DIR}/cuda.h")
-    target_sources(tarn_objects PRIVATE providers/cuda/cuda.c)
-    target_include_directories(tarn_objects SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
-    target_compile_definitions(tarn_objects PRIVATE TARN_HAS_CUDA)
-else()
-    message(STATUS "Tarn: CUDA provider left out: it needs TARN_WITH_CUDA and cuda.h "
-        "(set TARN_CUDA_INCLUDE_DIR)")
-endif()
+# Builds a vendor's provider if its header is found, and sets TARN_HAS_<VENDOR>. Further arguments
+# go to find_path.
+function(tarn_vendor name header)
+    string(TOUPPER ${name} NAME)
+    option(TARN_WITH_${NAME} "Build the ${name} provider if ${header} is found" ON)
+    if(TARN_WITH_${NAME})
+        find_path(TARN_${NAME}_INCLUDE_DIR ${header} ${ARGN})
+    endif()
+    if(NOT TARN_WITH_${NAME} OR NOT TARN_${NAME}_INCLUDE_DIR)
+        message(STATUS "Tarn: ${name} provider left out: it needs TARN_WITH_${NAME} and ${header} "
+            "(set TARN_${NAME}_INCLUDE_DIR)")
+        return()
+    endif()
+    message(STATUS "Tarn: ${name} provider built against ${TARN_${NAME}_INCLUDE_DIR}/${header}")
+    file(GLOB vendor_sources CONFIGURE_DEPENDS providers/${name}/*.c)
+    target_sources(tarn_objects PRIVATE ${vendor_sources})
+    target_include_directories(tarn_objects SYSTEM PRIVATE ${TARN_${NAME}_INCLUDE_DIR})
+    target_compile_definitions(tarn_objects PRIVATE TARN_HAS_${NAME})
+    set(TARN_HAS_${NAME} ON PARENT_SCOPE)
+endfunction()
+
+file(GLOB vendors CONFIGURE_DEPENDS providers/*/vendor.cmake)
+foreach(vendor ${vendors})
+    include(${vendor})
+endforeach()
 
 add_library(tarn SHARED $<TARGET_OBJECTS:tarn_objects>)
 set_target_properties(tarn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}

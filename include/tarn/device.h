@@ -4,13 +4,24 @@
 
 #include <tarn/status.h>
 
+typedef struct tarn_pci_address {
+    uint32_t domain;
+    uint8_t bus;
+    uint8_t device;
+    uint8_t function;
+    bool is_known;
+} tarn_pci_address;
+
 typedef struct tarn_device_info {
     tarn_backend backend;
     int ordinal;          /* the N of "cuda:N"; 0 for the host */
+    int sub_device;       /* the M of "level_zero:N.M"; -1 for a whole device */
     void *native_context; /* CUcontext on CUDA; NULL for the host */
     void *native_device;  /* for drivers that name devices by handle, else NULL */
     size_t total_bytes;
     char name[128];
+    uint8_t uuid[16]; /* all zero if unknown */
+    tarn_pci_address pci;
     uint64_t reserved[16];
 } tarn_device_info;
 

@@ -146,4 +146,7 @@ struct tarn_pool_ops {
     uint64_t reserved[12];
 };
 
+/* Makes a pool type available by its name, as in "pool=NAME", for the rest of the process. */
+TARN_API tarn_status tarn_pool_register(const tarn_pool_ops *ops);
+
 #endif

@@ -199,17 +199,18 @@ static tarn_status cuda_free_bytes(const tarn_device *device, size_t *bytes)
     return CALL(cuMemGetInfo_v2, bytes, &(size_t){0});
 }
 
-static tarn_status cuda_alloc(const tarn_device *device, tarn_memory_kind kind, size_t size,
-                              size_t alignment, void **base)
+static tarn_status cuda_alloc(const tarn_device *device, const struct memory_sort *sort,
+                              size_t size, size_t alignment, void **base)
 {
     CUdeviceptr address = 0;
 
-    if (kind == TARN_KIND_PINNED)
+    if (sort->kind == TARN_KIND_PINNED)
         return CALL(cuMemHostAlloc, base, size,
                     CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-    TRY(kind == TARN_KIND_DEVICE ? CALL(cuMemAlloc_v2, &address, size)
-                                 : CALL(cuMemAllocManaged, &address, size, CU_MEM_ATTACH_GLOBAL));
-    if (kind == TARN_KIND_SHARED_READ_ONLY &&
+    TRY(sort->kind == TARN_KIND_DEVICE
+            ? CALL(cuMemAlloc_v2, &address, size)
+            : CALL(cuMemAllocManaged, &address, size, CU_MEM_ATTACH_GLOBAL));
+    if (sort->kind == TARN_KIND_SHARED_READ_ONLY &&
         check("cuMemAdvise", cuda.advise(address, size, CU_MEM_ADVISE_SET_READ_MOSTLY, 0)) !=
             TARN_OK) {
         cuda.cuMemFree_v2(address);
@@ -219,10 +220,10 @@ static tarn_status cuda_alloc(const tarn_device *device, tarn_memory_kind kind, 
     return TARN_OK;
 }
 
-static tarn_status cuda_free(const tarn_device *device, tarn_memory_kind kind, void *base)
+static tarn_status cuda_free(const tarn_device *device, const struct memory_sort *sort, void *base)
 {
-    return kind == TARN_KIND_PINNED ? CALL(cuMemFreeHost, base)
-                                    : CALL(cuMemFree_v2, (CUdeviceptr)base);
+    return sort->kind == TARN_KIND_PINNED ? CALL(cuMemFreeHost, base)
+                                          : CALL(cuMemFree_v2, (CUdeviceptr)base);
 }
 
 static tarn_status cuda_pin(const tarn_device *device, void *base, size_t size)

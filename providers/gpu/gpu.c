@@ -8,13 +8,13 @@
 
 struct gpu {
     tarn_device *device; /* the provider holds the handle */
-    tarn_memory_kind kind;
+    struct memory_sort sort;
 };
 
 /* Registering huge pages is over twice as fast as the drivers' own pinned allocation. */
 static bool pins_own_pages(const struct gpu *gpu)
 {
-    return gpu->kind == TARN_KIND_PINNED && gpu->device->features.pins_in_place;
+    return gpu->sort.kind == TARN_KIND_PINNED && gpu->device->features.pins_in_place;
 }
 
 static tarn_status alloc_and_pin(tarn_device *device, size_t size, size_t alignment, void **base)
@@ -39,7 +39,7 @@ static tarn_status gpu_alloc(void *state, size_t size, size_t alignment, void **
 
     if (pins_own_pages(gpu))
         return alloc_and_pin(gpu->device, size, alignment, base);
-    return DEVICE_CALL(gpu->device, alloc, gpu->kind, size, alignment, base);
+    return DEVICE_CALL(gpu->device, alloc, &gpu->sort, size, alignment, base);
 }
 
 static tarn_status gpu_free(void *state, void *base, size_t size)
@@ -47,7 +47,7 @@ static tarn_status gpu_free(void *state, void *base, size_t size)
     struct gpu *gpu = state;
 
     if (!pins_own_pages(gpu))
-        return unless_shut_down(DEVICE_CALL(gpu->device, free, gpu->kind, base));
+        return unless_shut_down(DEVICE_CALL(gpu->device, free, &gpu->sort, base));
     TRY(unless_shut_down(DEVICE_CALL(gpu->device, unpin, base)));
     munmap(base, size);
     return TARN_OK;
@@ -96,7 +96,7 @@ static size_t gpu_free_bytes(void *state)
     struct gpu *gpu = state;
     size_t bytes = 0;
 
-    if (gpu->kind == TARN_KIND_PINNED)
+    if (gpu->sort.kind == TARN_KIND_PINNED)
         return os_free_bytes();
     DEVICE_CALL(gpu->device, free_bytes, &bytes);
     return bytes;
@@ -140,7 +140,8 @@ tarn_status gpu_provider_create(tarn_device *device, const struct settings *sett
     struct gpu *gpu = META_NEW(struct gpu);
     if (!gpu)
         return self.status;
-    *gpu = (struct gpu){device, info.kind};
+    *gpu = (struct gpu){
+        device, {info.kind, (enum free_policy)settings->free_policy, settings->is_resident}};
 
     tarn_status status = tarn_provider_create_custom(&gpu_ops, gpu, &info, provider);
     if (status != TARN_OK)

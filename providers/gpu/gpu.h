@@ -6,6 +6,8 @@
 #include "device/driver.h"
 
 extern const struct driver cuda_driver;
+extern const struct driver hip_driver;
+extern const struct driver level_zero_driver;
 
 tarn_status gpu_provider_create(tarn_device *device, const struct settings *settings,
                                 tarn_provider **provider);

@@ -135,8 +135,7 @@ tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_options *o
 tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
 {
     struct settings settings;
-    tarn_backend backend = TARN_BACKEND_HOST;
-    int ordinal = 0;
+    struct device_name name;
     tarn_device *device = NULL;
     tarn_provider *provider = NULL;
 
@@ -144,10 +143,10 @@ tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
     REQUIRE(pool);
 
     struct text rest = text_trim(text_of(spec));
-    TRY(parse_device_name(text_split(&rest, SETTING_SEPARATORS), &backend, &ordinal));
+    TRY(parse_device_name(text_split(&rest, SETTING_SEPARATORS), &name));
     settings_init(&settings);
     TRY(settings_parse(&settings, rest, FOR_PROVIDER | FOR_POOL));
-    TRY(device_open(backend, ordinal, &device));
+    TRY(device_open(name, &device));
 
     tarn_status status = create_provider(device, &settings, &provider);
     if (status == TARN_OK)

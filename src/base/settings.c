@@ -22,6 +22,8 @@ struct key {
 };
 
 static const char *const growth_names[] = {"auto", "range", "regions", NULL};
+static const char *const free_policy_names[] = {"default", "blocking", "deferred", NULL};
+static const char *const switch_names[] = {"off", "on", NULL};
 static const char *const unlimited_words[] = {"none", "never", "unlimited", NULL};
 
 #define FIELD(member) offsetof(struct settings, member)
@@ -36,6 +38,9 @@ static const struct key keys[] = {
     {"thread_cache", FIELD(thread_cache), TYPE_BYTES, FOR_POOL, "16M", .maximum = 64 * GIB},
     {"slab_limit", FIELD(slab_limit), TYPE_BYTES, FOR_POOL, "256K", .maximum = LARGEST_SLAB_BLOCK},
     {"decay", FIELD(decay_ms), TYPE_TIME, FOR_POOL, "10s", .maximum = UNLIMITED},
+    {"free_policy", FIELD(free_policy), TYPE_CHOICE, FOR_PROVIDER, "default",
+     .choices = free_policy_names},
+    {"resident", FIELD(is_resident), TYPE_CHOICE, FOR_PROVIDER, "on", .choices = switch_names},
 };
 
 /* Which pools an entry of TARN_CONF is for. */
@@ -171,21 +176,36 @@ tarn_status settings_parse(struct settings *settings, struct text text, unsigned
     return TARN_OK;
 }
 
-tarn_status parse_device_name(struct text text, tarn_backend *backend, int *ordinal)
+/* Leaves `*index` alone if there is no text at all. */
+static bool read_index(struct text text, int *index)
 {
-    struct text number = text;
-    int found = text_find(text_split(&number, ":"), backend_names);
     uint64_t count = 0;
 
-    if (found < 0)
+    if (!text.start)
+        return true;
+    if (text_to_count(text_trim(text), &count) || count > INT_MAX)
+        return false;
+    *index = (int)count;
+    return true;
+}
+
+tarn_status parse_device_name(struct text text, struct device_name *name)
+{
+    struct text rest = text;
+    int backend = text_find(text_split(&rest, ":"), backend_names);
+    struct text ordinal = text_split(&rest, ".");
+
+    if (backend < 0)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                          "unknown device '%.*s': expected host, cuda:N, hip:N or level_zero:N",
                          TEXT_ARGS(text));
-    if (number.start && (text_to_count(text_trim(number), &count) || count > INT_MAX))
+    *name = (struct device_name){(tarn_backend)backend, -1, -1};
+    if (!read_index(ordinal, &name->ordinal) || !read_index(rest, &name->sub_device))
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "device '%.*s' has no valid number after ':'",
                          TEXT_ARGS(text));
-    *backend = (tarn_backend)found;
-    *ordinal = number.start ? (int)count : -1;
+    if (name->sub_device >= 0 && backend != TARN_BACKEND_LEVEL_ZERO)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "device '%.*s': only level_zero has sub-devices", TEXT_ARGS(text));
     return TARN_OK;
 }
 
@@ -198,10 +218,11 @@ static tarn_status parse_scope(struct text text, struct scope *scope)
 
     *scope = (struct scope){.backend = -1, .ordinal = -1};
     if (text_find(text_split(&before_colon, ":"), backend_names) >= 0) {
-        tarn_backend backend = TARN_BACKEND_HOST;
+        struct device_name device;
 
-        TRY(parse_device_name(word, &backend, &scope->ordinal));
-        scope->backend = (int)backend;
+        TRY(parse_device_name(word, &device));
+        scope->backend = (int)device.backend;
+        scope->ordinal = device.ordinal;
         text = rest;
         word = text_split(&rest, ".");
     }

@@ -15,6 +15,8 @@
 
 enum growth { GROWTH_AUTO, GROWTH_RANGE, GROWTH_REGIONS };
 
+enum free_policy { FREE_DEFAULT, FREE_BLOCKING, FREE_DEFERRED };
+
 struct settings {
     uint64_t kind; /* a tarn_memory_kind */
     char name[NAME_BYTES];
@@ -24,6 +26,8 @@ struct settings {
     uint64_t thread_cache;
     uint64_t slab_limit;
     uint64_t decay_ms;
+    uint64_t free_policy;
+    uint64_t is_resident;
 };
 
 /* What a key configures. */
@@ -42,7 +46,13 @@ tarn_status settings_parse(struct settings *settings, struct text text, unsigned
 tarn_status settings_apply_environment(struct settings *settings, tarn_backend backend,
                                        int ordinal);
 
-/* Reads "cuda:1" and the like. `ordinal` is -1 if the text has none. */
-tarn_status parse_device_name(struct text text, tarn_backend *backend, int *ordinal);
+struct device_name {
+    tarn_backend backend;
+    int ordinal; /* each is -1 if the text has none */
+    int sub_device;
+};
+
+/* Reads "cuda:1", "level_zero:0.1" and the like. */
+tarn_status parse_device_name(struct text text, struct device_name *name);
 
 #endif

@@ -15,7 +15,7 @@ static bool is_alias(const tarn_device *a, const tarn_device *b)
     if (a->info.backend != b->info.backend || a->is_adopted != b->is_adopted)
         return false;
     if (!a->is_adopted)
-        return a->info.ordinal == b->info.ordinal;
+        return a->info.ordinal == b->info.ordinal && a->info.sub_device == b->info.sub_device;
     return a->info.native_context == b->info.native_context &&
            a->info.native_device == b->info.native_device;
 }
@@ -64,6 +64,9 @@ static tarn_status open_new(tarn_device *device)
     TRY(device->driver->open(device));
     if (device->info.backend == TARN_BACKEND_HOST)
         (void)snprintf(device->label, sizeof device->label, "%s", backend);
+    else if (device->info.sub_device >= 0)
+        (void)snprintf(device->label, sizeof device->label, "%s:%d.%d", backend,
+                       device->info.ordinal, device->info.sub_device);
     else
         (void)snprintf(device->label, sizeof device->label, "%s:%d", backend, device->info.ordinal);
     return TARN_OK;
@@ -93,16 +96,18 @@ static tarn_status open_once(tarn_device *wanted, tarn_device **result)
     return TARN_OK;
 }
 
-tarn_status device_open(tarn_backend backend, int ordinal, tarn_device **device)
+tarn_status device_open(struct device_name name, tarn_device **device)
 {
-    tarn_device wanted = {.info = {.backend = backend, .ordinal = ordinal < 0 ? 0 : ordinal}};
+    tarn_device wanted = {.info = {.backend = name.backend,
+                                   .ordinal = name.ordinal < 0 ? 0 : name.ordinal,
+                                   .sub_device = name.sub_device}};
 
     return open_once(&wanted, device);
 }
 
 tarn_status device_share(tarn_device *device, tarn_device **handle)
 {
-    return device ? open_once(device, handle) : device_open(TARN_BACKEND_HOST, 0, handle);
+    return device ? open_once(device, handle) : tarn_device_open("host", handle);
 }
 
 tarn_status tarn_device_count(tarn_backend backend, int *count)
@@ -116,13 +121,12 @@ tarn_status tarn_device_count(tarn_backend backend, int *count)
 
 tarn_status tarn_device_open(const char *name, tarn_device **device)
 {
-    tarn_backend backend = TARN_BACKEND_HOST;
-    int ordinal = 0;
+    struct device_name parsed;
 
     REQUIRE(name);
     REQUIRE(device);
-    TRY(parse_device_name(text_trim(text_of(name)), &backend, &ordinal));
-    return device_open(backend, ordinal, device);
+    TRY(parse_device_name(text_trim(text_of(name)), &parsed));
+    return device_open(parsed, device);
 }
 
 tarn_status tarn_device_adopt(tarn_backend backend, void *native_context, void *native_device,
@@ -130,6 +134,7 @@ tarn_status tarn_device_adopt(tarn_backend backend, void *native_context, void *
 {
     tarn_device wanted = {
         .info = {.backend = backend,
+                 .sub_device = -1,
                  .native_context = native_context,
                  .native_device = native_device},
         .is_adopted = true,

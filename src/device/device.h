@@ -9,8 +9,9 @@ struct tarn_device {
     tarn_device_info info;
     struct device_features features;
     const struct driver *driver;
+    void *driver_state;
     bool is_adopted;
-    char label[24];            /* as in a spec */
+    char label[40];            /* as in a spec */
     void *_Atomic work_stream; /* for fills and copies; made on first use */
     size_t references;
     struct link in_process;
@@ -36,7 +37,7 @@ static inline tarn_status unless_shut_down(tarn_status status)
     return status == TARN_ERROR_NO_DRIVER ? TARN_OK : status;
 }
 
-tarn_status device_open(tarn_backend backend, int ordinal, tarn_device **device);
+tarn_status device_open(struct device_name name, tarn_device **device);
 
 /* Another handle on `device`, or one on the host if it is NULL. */
 tarn_status device_share(tarn_device *device, tarn_device **handle);

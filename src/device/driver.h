@@ -3,6 +3,8 @@
 #ifndef TARN_DEVICE_DRIVER_H
 #define TARN_DEVICE_DRIVER_H
 
+#include "base/settings.h"
+
 #include <tarn/device.h>
 
 /* The id of a capture that has failed but not yet ended. It will never be launched. */
@@ -22,6 +24,13 @@ struct device_features {
     uint32_t creation_flags; /* the driver's own, for new pieces */
 };
 
+/* What sort of memory a provider asks its driver for. */
+struct memory_sort {
+    tarn_memory_kind kind;
+    enum free_policy free_policy;
+    bool is_resident; /* where the driver leaves that to the program */
+};
+
 struct driver {
     /* Loads the driver if need be. */
     tarn_status (*count)(int *count);
@@ -35,9 +44,9 @@ struct driver {
     void (*leave)(const tarn_device *device, const struct driver_scope *scope);
 
     tarn_status (*free_bytes)(const tarn_device *device, size_t *bytes);
-    tarn_status (*alloc)(const tarn_device *device, tarn_memory_kind kind, size_t size,
+    tarn_status (*alloc)(const tarn_device *device, const struct memory_sort *sort, size_t size,
                          size_t alignment, void **base);
-    tarn_status (*free)(const tarn_device *device, tarn_memory_kind kind, void *base);
+    tarn_status (*free)(const tarn_device *device, const struct memory_sort *sort, void *base);
     tarn_status (*pin)(const tarn_device *device, void *base, size_t size);
     tarn_status (*unpin)(const tarn_device *device, void *base);
 
