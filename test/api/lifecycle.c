@@ -87,7 +87,7 @@ static void free_at_thread_exit(void *block)
     tarn_pool *pool = tarn_pool_of(block);
     bool first_round = tarn_usable_size(block) == 64;
     CHECK_OK(tarn_free(block));
-    CHECK(tarn_free(block) != TARN_OK && *tarn_last_error());
+    CHECK(tarn_free(&first_round) != TARN_OK && *tarn_last_error());
     if (first_round)
         pthread_setspecific(late_key, tarn_alloc(pool, 128));
 }
