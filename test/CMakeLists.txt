@@ -5,7 +5,7 @@ find_library(TARN_CUNIT_LIBRARY NAMES libcunit.a cunit REQUIRED)
 find_path(TARN_CUNIT_INCLUDE_DIR CUnit/CUnit.h REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-list(FILTER support_sources EXCLUDE REGEX "/cuda_[^/]*$")
+list(FILTER support_sources EXCLUDE REGEX "_driver\\.c$")
 add_library(test_support STATIC ${support_sources})
 set_target_properties(test_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
@@ -78,30 +78,11 @@ add_library(fake_gpu OBJECT fakes/model.c fakes/memory.c fakes/queue.c fakes/str
     support/ranges.c)
 target_include_directories(fake_gpu PUBLIC .)
 
-if(TARN_HAS_CUDA)
-    target_sources(test_support PRIVATE support/cuda_driver.c)
-    target_include_directories(test_support SYSTEM PUBLIC ${TARN_CUDA_INCLUDE_DIR})
-    target_compile_definitions(test_support PUBLIC TARN_HAS_CUDA)
-
-    # Like a driver's, this library has only its versioned name.
-    add_library(fake_cuda SHARED fakes/cuda.c)
-    set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
-        LIBRARY_OUTPUT_DIRECTORY ${test_libraries}/cuda)
-    target_include_directories(fake_cuda SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
-    target_link_libraries(fake_cuda PRIVATE fake_gpu Threads::Threads)
-    target_link_options(fake_cuda PRIVATE LINKER:-z,nodelete)
-
-    tarn_test_program(gpu-cuda_contexts tarn gpu/cuda_contexts.c)
-    tarn_test_program(gpu-cuda_stress tarn gpu/cuda_stress.c)
-    foreach(name ${gpu_programs} cuda_contexts)
-        tarn_gpu_test(cuda ${name} test-gpu-${name} --spec cuda:0)
-    endforeach()
-    foreach(settings ${gpu_settings})
-        tarn_gpu_test(cuda conformance-${settings} test-conformance --spec cuda:0,${settings})
-    endforeach()
-    tarn_test(real-cuda-stress test-gpu-cuda_stress)
-    set_tests_properties(real-cuda-stress PROPERTIES RUN_SERIAL ON)
-endif()
+# Each vendor's fake driver and tests, and those of the optional libraries.
+file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(part ${parts})
+    include(${part})
+endforeach()
 
 # A sanitizer adds symbols and a run-time library of its own.
 if(NOT TARN_SANITIZE)

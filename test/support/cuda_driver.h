@@ -30,7 +30,6 @@ typedef struct cuda_driver {
 
 /* Valid after gpu_require. */
 extern cuda_driver cuda;
-extern const gpu_vendor cuda_vendor;
 
 /* Checks that the capture survived. The fake gives no graph. */
 CUgraph cuda_capture_end(CUstream stream);

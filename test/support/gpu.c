@@ -1,10 +1,6 @@
 /* Finds the tests' GPU, and audits the fake after each test. */
 #include "gpu.h"
 
-#ifdef TARN_HAS_CUDA
-#include "cuda_driver.h"
-#endif
-
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,9 +12,17 @@ static bool audit_waived;
 
 static const gpu_vendor *vendor_of(const char *name)
 {
+#define IF_NAMED(vendor)                              \
+    if (strncmp(name, #vendor, strlen(#vendor)) == 0) \
+    return &vendor##_vendor
 #ifdef TARN_HAS_CUDA
-    if (strncmp(name, "cuda", strlen("cuda")) == 0)
-        return &cuda_vendor;
+    IF_NAMED(cuda);
+#endif
+#ifdef TARN_HAS_HIP
+    IF_NAMED(hip);
+#endif
+#ifdef TARN_HAS_LEVEL_ZERO
+    IF_NAMED(level_zero);
 #endif
     (void)name;
     return NULL;

@@ -20,6 +20,10 @@ typedef struct gpu_vendor {
     void (*capture_end)(void *stream);
 } gpu_vendor;
 
+extern const gpu_vendor cuda_vendor;
+extern const gpu_vendor hip_vendor;
+extern const gpu_vendor level_zero_vendor;
+
 typedef struct test_gpu {
     const gpu_vendor *vendor;
     const fake_gpu_control *fake; /* NULL on a real driver */
