@@ -109,6 +109,19 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device)
     return DRIVER(INFO, fake_check_device(device));
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    *uuid = (CUuuid){"fake cuda gpu"};
+    uuid->bytes[sizeof uuid->bytes - 1] = (char)(device + 1);
+    return DRIVER(INFO, fake_check_device(device));
+}
+
+CUresult cuDeviceGetPCIBusId(char *text, int length, CUdevice device)
+{
+    snprintf(text, (size_t)length, "0000:%02X:00.0", device + 1);
+    return DRIVER(INFO, fake_check_device(device));
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device)
 {
     return DRIVER(INFO, fake_check_device(device) ? FAKE_BAD_DEVICE
