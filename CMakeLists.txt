@@ -20,6 +20,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
+add_subdirectory(pools/jemalloc)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
     enable_testing()

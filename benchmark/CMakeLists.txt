@@ -16,6 +16,8 @@ add_executable(tarn-bench
 target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_JSON_C_INCLUDE_DIR})
 target_link_libraries(tarn-bench PRIVATE tarn tarn_trace ${TARN_JSON_C_LIBRARY} Threads::Threads
     ${CMAKE_DL_LIBS} m)
+# For pool=jemalloc. That library exports nothing, so the jemalloc peer is still the installed one.
+target_link_libraries(tarn-bench PRIVATE $<TARGET_NAME_IF_EXISTS:tarn_jemalloc>)
 # Otherwise where the linker happens to put a timed loop moves a lookup by half a nanosecond.
 target_compile_options(tarn-bench PRIVATE -falign-loops=64)
 if(TARN_HAS_CUDA)
