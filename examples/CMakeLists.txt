@@ -8,3 +8,9 @@ function(tarn_example name source)
 endfunction()
 
 tarn_example(first first.c)
+tarn_example(custom_provider custom_provider.c)
+tarn_example(custom_pool custom_pool.c)
+
+enable_language(CXX)
+tarn_example(containers containers.cpp)
+target_compile_features(example-containers PRIVATE cxx_std_17)
