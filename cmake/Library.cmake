@@ -1,11 +1,15 @@
 # libtarn, shared and static, from one set of objects. Tests of internals link tarn_objects.
 file(GLOB sources CONFIGURE_DEPENDS src/*.c src/*/*.c pools/disjoint/*.c pools/proxy/*.c
-    providers/host/*.c providers/fixed/*.c providers/gpu/*.c)
+    providers/host/*.c providers/file/*.c providers/fixed/*.c providers/gpu/*.c)
 add_library(tarn_objects OBJECT ${sources})
 target_include_directories(tarn_objects PUBLIC include src ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tarn_objects PUBLIC $<$<BOOL:${TARN_DYNAMIC_TLS}>:TARN_DYNAMIC_TLS>)
 target_compile_options(tarn_objects PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_libraries(tarn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# Only the header: the library is loaded on first use.
+find_path(TARN_HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+target_include_directories(tarn_objects SYSTEM PRIVATE ${TARN_HWLOC_INCLUDE_DIR})
 
 # Builds a vendor's provider if its header is found, and sets TARN_HAS_<VENDOR>. Further arguments
 # go to find_path.

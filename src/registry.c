@@ -5,8 +5,11 @@
 #include "base/settings.h"
 #include "pools/disjoint/disjoint.h"
 #include "pools/proxy/proxy.h"
+#include "provider/provider.h"
+#include "providers/file/file.h"
 #include "providers/gpu/gpu.h"
 #include "providers/host/host.h"
+#include "providers/host/pages.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -43,9 +46,42 @@ tarn_status registry_driver(tarn_backend backend, const struct driver **driver)
 tarn_status registry_create_provider(tarn_device *device, const struct settings *settings,
                                      tarn_provider **provider)
 {
-    if (settings->kind == TARN_KIND_HOST)
-        return host_provider_create(device, provider);
-    return gpu_provider_create(device, settings, provider);
+    TRY(settings_check_use(settings, device->info.backend));
+    if (settings->kind != TARN_KIND_HOST)
+        return gpu_provider_create(device, settings, provider);
+    if (settings->file.start)
+        return file_provider_create(device, settings, provider);
+    return host_provider_create(device, settings, provider);
+}
+
+tarn_status registry_locate(const tarn_provider *provider, const void *address,
+                            struct file_location *location)
+{
+    const struct pages *pages = host_provider_pages(provider);
+
+    if (pages && pages->descriptor >= 0)
+        *location = (struct file_location){pages->descriptor, (uintptr_t)address, pages->page_size};
+    else if (!file_provider_locate(provider, address, location))
+        return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                         "%p is private to this process: use mapping=shared or file=PATH", address);
+    return TARN_OK;
+}
+
+tarn_status tarn_provider_get_placement(const tarn_provider *provider, tarn_placement *placement)
+{
+    REQUIRE(provider);
+    REQUIRE(placement);
+
+    const struct pages *pages = provider->info.kind == TARN_KIND_PINNED
+                                    ? gpu_provider_pages(provider)
+                                    : host_provider_pages(provider);
+    if (!pages)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED, "provider '%s' does not place its %s memory",
+                         provider->ops->name, tarn_kind_name(provider->info.kind));
+    *placement = (tarn_placement){.policy = pages->placement.policy, .page_size = pages->page_size};
+    _Static_assert(sizeof placement->nodes == sizeof pages->placement.nodes, "a bit for each node");
+    memcpy(placement->nodes, &pages->placement.nodes, sizeof placement->nodes);
+    return TARN_OK;
 }
 
 tarn_status tarn_pool_register(const tarn_pool_ops *ops)

@@ -6,6 +6,7 @@
 #ifndef TARN_TARN_H
 #define TARN_TARN_H
 
+#include <tarn/affinity.h>
 #include <tarn/device.h>
 #include <tarn/plugin.h>
 #include <tarn/pointer.h>

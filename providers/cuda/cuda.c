@@ -5,6 +5,8 @@
 #include "providers/gpu/gpu.h"
 
 #include <cuda.h>
+#include <string.h>
+#include <tarn/affinity.h>
 
 /* cuda.h gives these two names to newer functions with other arguments. Drivers keep the old. */
 typedef CUresult advise_function(CUdeviceptr base, size_t size, CUmem_advise advice,
@@ -20,6 +22,7 @@ typedef CUresult capture_info_function(CUstream stream, CUstreamCaptureStatus *s
     X(cuInit) X(cuGetErrorName) X(cuGetErrorString)                                                \
     X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem_v2)                   \
     X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease_v2)            \
+    X(cuDeviceGetUuid_v2) X(cuDeviceGetPCIBusId)                                                   \
     X(cuCtxPushCurrent_v2) X(cuCtxPopCurrent_v2) X(cuCtxGetDevice)                                 \
     X(cuThreadExchangeStreamCaptureMode)                                                           \
     X(cuMemGetInfo_v2) X(cuMemAlloc_v2) X(cuMemFree_v2) X(cuMemAllocManaged)                       \
@@ -140,6 +143,19 @@ static CUmemAllocationProp piece_properties(const tarn_device *device)
     };
 }
 
+/* What the driver cannot say stays unknown. */
+static void identify(tarn_device_info *info)
+{
+    char address[TARN_PCI_TEXT_BYTES] = "";
+    CUuuid uuid;
+
+    /* The second version tells the partitions of one GPU apart. */
+    if (cuda.cuDeviceGetUuid_v2(&uuid, info->ordinal) == CUDA_SUCCESS)
+        memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
+    if (cuda.cuDeviceGetPCIBusId(address, sizeof address, info->ordinal) == CUDA_SUCCESS)
+        tarn_pci_parse(address, &info->pci);
+}
+
 static tarn_status describe(tarn_device *device)
 {
     struct device_features *features = &device->features;
@@ -147,6 +163,7 @@ static tarn_status describe(tarn_device *device)
     TRY(CALL(cuCtxGetDevice, &device->info.ordinal));
     TRY(CALL(cuDeviceGetName, device->info.name, sizeof device->info.name, device->info.ordinal));
     TRY(CALL(cuDeviceTotalMem_v2, &device->info.total_bytes, device->info.ordinal));
+    identify(&device->info);
     features->has_shared_memory = has(device, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY);
     features->pins_in_place =
         has(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) &&

@@ -3,12 +3,14 @@
 #include "base/meta.h"
 #include "base/os.h"
 #include "provider/provider.h"
+#include "providers/host/pages.h"
 
 #include <sys/mman.h>
 
 struct gpu {
     tarn_device *device; /* the provider holds the handle */
     struct memory_sort sort;
+    struct pages pages; /* for the pinned kind; all zero, and so placing nothing, for the others */
 };
 
 /* Registering huge pages is over twice as fast as the drivers' own pinned allocation. */
@@ -17,29 +19,31 @@ static bool pins_own_pages(const struct gpu *gpu)
     return gpu->sort.kind == TARN_KIND_PINNED && gpu->device->features.pins_in_place;
 }
 
-static tarn_status alloc_and_pin(tarn_device *device, size_t size, size_t alignment, void **base)
+static tarn_status alloc_and_pin(struct gpu *gpu, size_t size, size_t alignment, void **base)
 {
-    *base = os_map(size, max_size(alignment, size >= HUGE_PAGE ? HUGE_PAGE : 1),
-                   PROT_READ | PROT_WRITE, 0);
-    if (!*base)
-        return fail_errno("mmap");
-    madvise(*base, size, MADV_HUGEPAGE);
+    size = align_up(size, gpu->pages.page_size);
+    TRY(pages_alloc(&gpu->pages, size, alignment, base));
     /* Copy-on-write after a fork could leave the GPU writing to the child's pages. */
     madvise(*base, size, MADV_DONTFORK);
 
-    tarn_status status = DEVICE_CALL(device, pin, *base, align_up(size, os_page_size()));
+    tarn_status status = DEVICE_CALL(gpu->device, pin, *base, size);
     if (status != TARN_OK)
-        munmap(*base, size);
+        pages_unmap(&gpu->pages, *base, size);
     return status;
 }
 
 static tarn_status gpu_alloc(void *state, size_t size, size_t alignment, void **base)
 {
     struct gpu *gpu = state;
+    struct thread_policy policy;
 
     if (pins_own_pages(gpu))
-        return alloc_and_pin(gpu->device, size, alignment, base);
-    return DEVICE_CALL(gpu->device, alloc, &gpu->sort, size, alignment, base);
+        return alloc_and_pin(gpu, size, alignment, base);
+    TRY(placement_enter(&gpu->pages.placement, &policy));
+
+    tarn_status status = DEVICE_CALL(gpu->device, alloc, &gpu->sort, size, alignment, base);
+    placement_leave(&policy);
+    return status;
 }
 
 static tarn_status gpu_free(void *state, void *base, size_t size)
@@ -49,7 +53,7 @@ static tarn_status gpu_free(void *state, void *base, size_t size)
     if (!pins_own_pages(gpu))
         return unless_shut_down(DEVICE_CALL(gpu->device, free, &gpu->sort, base));
     TRY(unless_shut_down(DEVICE_CALL(gpu->device, unpin, base)));
-    munmap(base, size);
+    pages_unmap(&gpu->pages, base, size);
     return TARN_OK;
 }
 
@@ -98,6 +102,8 @@ static size_t gpu_free_bytes(void *state)
 
     if (gpu->sort.kind == TARN_KIND_PINNED)
         return os_free_bytes();
+    if (!gpu->device->driver->free_bytes)
+        return SIZE_MAX;
     DEVICE_CALL(gpu->device, free_bytes, &bytes);
     return bytes;
 }
@@ -120,13 +126,34 @@ static const tarn_provider_ops gpu_ops = {
     .destroy = gpu_destroy,
 };
 
+/* A driver that maps its own pinned pages can be told no more than a thread's policy. */
+static tarn_status open_pinned(struct gpu *gpu, struct settings settings)
+{
+    if (!pins_own_pages(gpu)) {
+        bool splits = settings.numa == TARN_NUMA_SPLIT;
+
+        if ((splits && settings_has(&settings, "numa")) ||
+            (settings.huge_pages != HUGE_AUTO && settings_has(&settings, "huge_pages")))
+            return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                             "the driver of %s maps its own pinned pages, so it takes neither "
+                             "huge_pages nor numa=split",
+                             gpu->device->label);
+        settings.numa = splits ? NUMA_AUTO : settings.numa;
+        settings.huge_pages = HUGE_AUTO;
+    }
+    return pages_open(&gpu->pages, &settings, gpu->device);
+}
+
 tarn_status gpu_provider_create(tarn_device *device, const struct settings *settings,
                                 tarn_provider **provider)
 {
     tarn_provider_info info = {.device = device, .kind = (tarn_memory_kind)settings->kind};
 
     if (info.kind == TARN_KIND_DEVICE) {
-        info.granule = device->features.granule;
+        bool is_plain = settings->free_policy == FREE_DEFAULT && settings->is_resident;
+
+        info.granule =
+            is_plain || !device->features.heeds_whole_sort ? device->features.granule : 0;
         info.capacity = device->info.total_bytes;
     } else if (info.kind == TARN_KIND_PINNED) {
         info.capacity = os_total_bytes();
@@ -140,11 +167,21 @@ tarn_status gpu_provider_create(tarn_device *device, const struct settings *sett
     struct gpu *gpu = META_NEW(struct gpu);
     if (!gpu)
         return self.status;
-    *gpu = (struct gpu){
-        device, {info.kind, (enum free_policy)settings->free_policy, settings->is_resident}};
+    gpu->device = device;
+    gpu->sort = (struct memory_sort){info.kind, (enum free_policy)settings->free_policy,
+                                     settings->is_resident};
 
-    tarn_status status = tarn_provider_create_custom(&gpu_ops, gpu, &info, provider);
+    tarn_status status = info.kind == TARN_KIND_PINNED ? open_pinned(gpu, *settings) : TARN_OK;
+    if (gpu->pages.placement.capacity > 0)
+        info.capacity = gpu->pages.placement.capacity;
+    if (status == TARN_OK)
+        status = tarn_provider_create_custom(&gpu_ops, gpu, &info, provider);
     if (status != TARN_OK)
         gpu_destroy(gpu);
     return status;
+}
+
+const struct pages *gpu_provider_pages(const tarn_provider *provider)
+{
+    return provider->ops == &gpu_ops ? &((const struct gpu *)provider->state)->pages : NULL;
 }

@@ -12,4 +12,7 @@ extern const struct driver level_zero_driver;
 tarn_status gpu_provider_create(tarn_device *device, const struct settings *settings,
                                 tarn_provider **provider);
 
+/* Where a pinned provider's pages come from; NULL for a provider that is not built in. */
+const struct pages *gpu_provider_pages(const tarn_provider *provider);
+
 #endif

@@ -1,11 +1,12 @@
-/* The host as a device, and its provider of anonymous private pages. */
+/* The host as a device, and its provider of anonymous pages. */
 #include "providers/host/host.h"
 
+#include "base/meta.h"
 #include "base/os.h"
 #include "provider/provider.h"
+#include "providers/host/pages.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #define LEAST_GRANULE (64 * KIB)
 
@@ -24,51 +25,43 @@ static tarn_status host_open(tarn_device *device)
 
 const struct driver host_driver = {.count = host_count, .open = host_open};
 
-static tarn_status map(size_t size, size_t alignment, int protection, void **base)
-{
-    /* Whole huge pages are placed so that the kernel can use them, and the tracker's slots fit. */
-    *base = os_map(size, max_size(alignment, size % HUGE_PAGE == 0 ? HUGE_PAGE : 1), protection, 0);
-    return *base ? TARN_OK : fail_errno("mmap");
-}
-
 static tarn_status host_alloc(void *state, size_t size, size_t alignment, void **base)
 {
-    (void)state;
-    return map(size, alignment, PROT_READ | PROT_WRITE, base);
+    return pages_alloc(state, size, alignment, base);
 }
 
 static tarn_status host_reserve(void *state, size_t size, size_t alignment, void **base)
 {
-    (void)state;
-    return map(size, alignment, PROT_NONE, base);
+    return pages_reserve(state, size, alignment, base);
 }
 
 static tarn_status host_unmap(void *state, void *base, size_t size)
 {
-    (void)state;
-    return munmap(base, size) == 0 ? TARN_OK : fail_errno("munmap");
+    return pages_unmap(state, base, size);
 }
 
 static tarn_status host_back(void *state, void *base, size_t size, uint64_t *handle)
 {
-    (void)state;
     *handle = 0;
-    return mprotect(base, size, PROT_READ | PROT_WRITE) == 0 ? TARN_OK : fail_errno("mprotect");
+    return pages_back(state, base, size);
 }
 
-/* The pages stay accessible: each protected hole would cost two of the process's 65,530 mappings.
- */
 static tarn_status host_unback(void *state, void *base, size_t size, uint64_t handle)
 {
-    (void)state;
     (void)handle;
-    return madvise(base, size, MADV_DONTNEED) == 0 ? TARN_OK : fail_errno("madvise");
+    return pages_unback(state, base, size);
 }
 
 static size_t host_free_bytes(void *state)
 {
     (void)state;
     return os_free_bytes();
+}
+
+static void host_destroy(void *state)
+{
+    pages_close(state);
+    META_DELETE((struct pages *)state);
 }
 
 static const tarn_provider_ops host_ops = {
@@ -81,16 +74,41 @@ static const tarn_provider_ops host_ops = {
     .back = host_back,
     .unback = host_unback,
     .free_bytes = host_free_bytes,
+    .destroy = host_destroy,
 };
 
-tarn_status host_provider_create(tarn_device *device, tarn_provider **provider)
+static size_t granule_of(const struct pages *pages)
 {
+    /* Splitting a range would put all of its used front on the first node. */
+    if (pages->placement.policy == TARN_NUMA_SPLIT)
+        return 0;
+    return max_size(pages->huge == HUGE_TRANSPARENT ? HUGE_PAGE : LEAST_GRANULE, pages->page_size);
+}
+
+tarn_status host_provider_create(tarn_device *device, const struct settings *settings,
+                                 tarn_provider **provider)
+{
+    struct pages *pages = META_NEW(struct pages);
+
+    if (!pages || pages_open(pages, settings, NULL) != TARN_OK) {
+        META_DELETE(pages);
+        return self.status;
+    }
+
+    size_t confined = pages->placement.capacity;
     tarn_provider_info info = {
         .device = device,
         .unbacks_partly = true,
-        .granule = max_size(LEAST_GRANULE, os_page_size()),
-        .capacity = device->info.total_bytes,
+        .granule = granule_of(pages),
+        .capacity = confined ? confined : device->info.total_bytes,
     };
+    tarn_status status = tarn_provider_create_custom(&host_ops, pages, &info, provider);
+    if (status != TARN_OK)
+        host_destroy(pages);
+    return status;
+}
 
-    return tarn_provider_create_custom(&host_ops, NULL, &info, provider);
+const struct pages *host_provider_pages(const tarn_provider *provider)
+{
+    return provider->ops == &host_ops ? provider->state : NULL;
 }

@@ -8,7 +8,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum value_type { TYPE_BYTES, TYPE_TIME, TYPE_CHOICE, TYPE_NAME };
+enum value_type { TYPE_BYTES, TYPE_TIME, TYPE_CHOICE, TYPE_NAME, TYPE_NODES, TYPE_PATH };
+
+/* The sorts of memory that a key may be for. */
+enum {
+    ON_ANONYMOUS = 1,
+    ON_FILE = 2,
+    ON_PINNED = 4,
+    ON_GPU = 8,
+    ON_LEVEL_ZERO = 16,
+    ON_HOST = ON_ANONYMOUS | ON_FILE,
+};
+
+struct use {
+    unsigned sorts;
+    const char *text;
+};
+
+static const struct use for_host = {ON_HOST, "the device 'host'"};
+static const struct use for_pages = {ON_ANONYMOUS | ON_PINNED,
+                                     "pinned memory, and host memory without a file"};
+static const struct use for_anonymous = {ON_ANONYMOUS, "host memory without a file"};
+static const struct use for_file = {ON_FILE, "host memory with file=PATH"};
+static const struct use for_level_zero = {ON_LEVEL_ZERO, "level_zero devices"};
 
 struct key {
     const char *name;
@@ -19,12 +41,20 @@ struct key {
     uint64_t maximum;           /* UNLIMITED also allows the words for that */
     const char *const *choices; /* for TYPE_CHOICE */
     bool is_identity;           /* says what the pool is, so TARN_CONF selects by it instead */
+    const struct use *use;      /* NULL if it is for all memory */
 };
 
 static const char *const growth_names[] = {"auto", "range", "regions", NULL};
 static const char *const free_policy_names[] = {"default", "blocking", "deferred", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
+static const char *const numa_names[] = {"off",   "bind", "prefer", "interleave",
+                                         "split", "auto", NULL};
+static const char *const huge_page_names[] = {"auto", "off", "transparent", "2M", "1G", NULL};
+static const char *const mapping_names[] = {"private", "shared", NULL};
+static const char *const file_mode_names[] = {"create", "append", "overwrite", NULL};
 static const char *const unlimited_words[] = {"none", "never", "unlimited", NULL};
+
+const char *const node_rule_names[] = {"auto", "all", "capacity", "bandwidth", "latency", NULL};
 
 #define FIELD(member) offsetof(struct settings, member)
 
@@ -39,9 +69,26 @@ static const struct key keys[] = {
     {"slab_limit", FIELD(slab_limit), TYPE_BYTES, FOR_POOL, "256K", .maximum = LARGEST_SLAB_BLOCK},
     {"decay", FIELD(decay_ms), TYPE_TIME, FOR_POOL, "10s", .maximum = UNLIMITED},
     {"free_policy", FIELD(free_policy), TYPE_CHOICE, FOR_PROVIDER, "default",
-     .choices = free_policy_names},
-    {"resident", FIELD(is_resident), TYPE_CHOICE, FOR_PROVIDER, "on", .choices = switch_names},
+     .choices = free_policy_names, .use = &for_level_zero},
+    {"resident", FIELD(is_resident), TYPE_CHOICE, FOR_PROVIDER, "on", .choices = switch_names,
+     .use = &for_level_zero},
+    {"numa", FIELD(numa), TYPE_CHOICE, FOR_PROVIDER, "auto", .choices = numa_names,
+     .use = &for_pages},
+    {"nodes", FIELD(nodes), TYPE_NODES, FOR_PROVIDER, "auto", .use = &for_pages},
+    {"huge_pages", FIELD(huge_pages), TYPE_CHOICE, FOR_PROVIDER, "auto", .choices = huge_page_names,
+     .use = &for_pages},
+    {"mapping", FIELD(mapping), TYPE_CHOICE, FOR_PROVIDER, "private", .choices = mapping_names,
+     .use = &for_anonymous},
+    {"file", FIELD(file), TYPE_PATH, FOR_PROVIDER, NULL, .use = &for_host},
+    {"file_mode", FIELD(file_mode), TYPE_CHOICE, FOR_PROVIDER, "create", .choices = file_mode_names,
+     .use = &for_file},
+    {"file_offset", FIELD(file_offset), TYPE_BYTES, FOR_PROVIDER, "0", .maximum = SIZE_LIMIT,
+     .use = &for_file},
+    {"file_size", FIELD(file_size), TYPE_BYTES, FOR_PROVIDER, "none", .maximum = UNLIMITED,
+     .use = &for_file},
 };
+
+_Static_assert(COUNT_OF(keys) <= 64, "each key has a bit in settings.given");
 
 /* Which pools an entry of TARN_CONF is for. */
 struct scope {
@@ -100,6 +147,46 @@ static tarn_status read_name(const struct key *key, struct text value, char *fie
     return TARN_OK;
 }
 
+static tarn_status read_nodes(const struct key *key, struct text value, struct node_wish *field)
+{
+    int rule = text_find(value, node_rule_names);
+    struct node_wish wish = {.rule = rule < 0 ? NODES_LISTED : (enum node_rule)rule};
+
+    for (struct text rest = value; rule < 0 && rest.start;) {
+        struct text to = text_split(&rest, ",");
+        struct text from = text_split(&to, "-");
+        uint64_t first = 0;
+        uint64_t last = 0;
+
+        if (text_to_count(from, &first) || text_to_count(to.start ? text_trim(to) : from, &last) ||
+            first > last || last >= MAX_NODES)
+            return refuse_value(key, value,
+                                "is not all, capacity, bandwidth, latency, or a list such as 0,2-3 "
+                                "of numbers below 1024");
+        for (; first <= last; first++)
+            node_set_add(&wish.listed, first);
+    }
+    *field = wish;
+    return TARN_OK;
+}
+
+/* The value of an entry. A list goes on past each comma that a bare number follows, and takes that
+ * much of `rest`. */
+static struct text take_value(const struct key *key, struct text value, struct text *rest)
+{
+    while (key->type == TYPE_NODES && value.start && rest->start && rest->start[-1] == ',') {
+        struct text after = *rest;
+        struct text more = text_split(&after, SETTING_SEPARATORS);
+
+        if (more.length == 0 || more.start[0] < '0' || more.start[0] > '9' ||
+            memchr(more.start, '=', more.length))
+            break;
+        value.length = (size_t)(more.start + more.length - value.start);
+        *rest = after;
+    }
+    return text_trim(value);
+}
+
 static tarn_status assign(struct settings *settings, const struct key *key, struct text value)
 {
     void *field = (char *)settings + key->offset;
@@ -112,6 +199,11 @@ static tarn_status assign(struct settings *settings, const struct key *key, stru
         return read_choice(key, value, field);
     case TYPE_NAME:
         return read_name(key, value, field);
+    case TYPE_NODES:
+        return read_nodes(key, value, field);
+    case TYPE_PATH:
+        *(struct text *)field = value;
+        return TARN_OK;
     default:
         return read_quantity(key, value, field);
     }
@@ -171,8 +263,56 @@ tarn_status settings_parse(struct settings *settings, struct text text, unsigned
         if (!(key->target & targets))
             return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "setting %s belongs to the %s", key->name,
                              key->target == FOR_POOL ? "pool" : "provider");
-        TRY(assign(settings, key, text_trim(entry)));
+        TRY(assign(settings, key, take_value(key, entry, &text)));
+        settings->given |= (uint64_t)1 << (key - keys);
     }
+    return TARN_OK;
+}
+
+static bool is_given(const struct settings *settings, const struct key *key)
+{
+    return settings->given >> (key - keys) & 1;
+}
+
+bool settings_has(const struct settings *settings, const char *key)
+{
+    const struct key *found = find_key(text_of(key));
+
+    return found && is_given(settings, found);
+}
+
+/* The sorts of memory that a backend and a kind leave possible. Each is -1 for any. */
+static unsigned sorts_of(int backend, int kind)
+{
+    unsigned sorts = ON_HOST | ON_PINNED | ON_GPU | ON_LEVEL_ZERO;
+
+    if (backend == TARN_BACKEND_HOST || kind == TARN_KIND_HOST)
+        return ON_HOST;
+    if (backend >= 0 || kind >= 0)
+        sorts &= ~(unsigned)ON_HOST;
+    if (backend >= 0 && backend != TARN_BACKEND_LEVEL_ZERO)
+        sorts &= ~(unsigned)ON_LEVEL_ZERO;
+    if (kind >= 0)
+        sorts &= ~(unsigned)(kind == TARN_KIND_PINNED ? ON_GPU : ON_PINNED);
+    return sorts;
+}
+
+static tarn_status check_use(const struct key *key, unsigned sorts)
+{
+    if (!key->use || key->use->sorts & sorts)
+        return TARN_OK;
+    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "setting %s is only for %s", key->name,
+                     key->use->text);
+}
+
+tarn_status settings_check_use(const struct settings *settings, tarn_backend backend)
+{
+    unsigned ruled_out = settings->file.start ? ON_ANONYMOUS : ON_FILE;
+    unsigned sorts = sorts_of((int)backend, (int)settings->kind) & ~ruled_out;
+
+    for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+        if (is_given(settings, key))
+            TRY(check_use(key, sorts));
     return TARN_OK;
 }
 
@@ -271,10 +411,11 @@ static tarn_status apply_scoped(struct settings *settings, struct text text, tar
             return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                              "setting %s is the program's to choose; here it can only be a scope",
                              key->name);
+        TRY(check_use(key, sorts_of(scope.backend, scope.kind)));
 
         unsigned weight = scope_weight(&scope, settings, backend, ordinal);
         bool wins = weight > 0 && weight >= weights[key - keys];
-        TRY(assign(wins ? settings : &ignored, key, text_trim(entry)));
+        TRY(assign(wins ? settings : &ignored, key, take_value(key, entry, &text)));
         if (wins)
             weights[key - keys] = weight;
     }

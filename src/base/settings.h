@@ -3,9 +3,10 @@
 #ifndef TARN_BASE_SETTINGS_H
 #define TARN_BASE_SETTINGS_H
 
+#include "base/node_set.h"
 #include "base/text.h"
 
-#include <tarn/status.h>
+#include <tarn/provider.h>
 
 #define NAME_BYTES 64
 #define SETTINGS_TEXT_LIMIT (64 * KIB)
@@ -16,6 +17,31 @@
 enum growth { GROWTH_AUTO, GROWTH_RANGE, GROWTH_REGIONS };
 
 enum free_policy { FREE_DEFAULT, FREE_BLOCKING, FREE_DEFERRED };
+
+/* Follows the values of tarn_numa_policy. */
+enum { NUMA_AUTO = TARN_NUMA_SPLIT + 1 };
+
+enum node_rule {
+    NODES_AUTO,
+    NODES_ALL,
+    NODES_CAPACITY,
+    NODES_BANDWIDTH,
+    NODES_LATENCY,
+    NODES_LISTED
+};
+
+extern const char *const node_rule_names[NODES_LISTED + 1];
+
+struct node_wish {
+    enum node_rule rule;
+    struct node_set listed;
+};
+
+enum huge_pages { HUGE_AUTO, HUGE_OFF, HUGE_TRANSPARENT, HUGE_2M, HUGE_1G };
+
+enum mapping { MAPPING_PRIVATE, MAPPING_SHARED };
+
+enum file_mode { FILE_CREATE, FILE_APPEND, FILE_OVERWRITE };
 
 struct settings {
     uint64_t kind; /* a tarn_memory_kind */
@@ -28,6 +54,15 @@ struct settings {
     uint64_t decay_ms;
     uint64_t free_policy;
     uint64_t is_resident;
+    uint64_t numa;
+    struct node_wish nodes;
+    uint64_t huge_pages;
+    uint64_t mapping;
+    struct text file; /* points into what was parsed, so it is only for creating the provider */
+    uint64_t file_mode;
+    uint64_t file_offset;
+    uint64_t file_size;
+    uint64_t given; /* a bit for each key that the program named, and not just TARN_CONF */
 };
 
 /* What a key configures. */
@@ -45,6 +80,13 @@ tarn_status settings_parse(struct settings *settings, struct text text, unsigned
  * last. All of it is checked, whatever its scope. */
 tarn_status settings_apply_environment(struct settings *settings, tarn_backend backend,
                                        int ordinal);
+
+/* Whether the program named this key. */
+bool settings_has(const struct settings *settings, const char *key);
+
+/* Refuses a key that the program named and that has no use for this backend and the settings' kind.
+ * One from TARN_CONF is simply never read by the providers that it is not for. */
+tarn_status settings_check_use(const struct settings *settings, tarn_backend backend);
 
 struct device_name {
     tarn_backend backend;

@@ -170,3 +170,18 @@ const char *text_to_milliseconds(struct text text, uint64_t *milliseconds)
 
     return to_quantity(text, units, "is not a time such as 500ms or 10s", milliseconds);
 }
+
+bool text_to_hex(struct text text, uint64_t maximum, uint64_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        int c = fold(text.start[i]);
+
+        if (!is_digit(text.start[i]) && (c < 'a' || c > 'f'))
+            return false;
+        *number = *number * 16 + (unsigned)(c < 'a' ? c - '0' : c - 'a' + 10);
+        if (*number > maximum)
+            return false;
+    }
+    return text.length > 0;
+}

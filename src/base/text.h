@@ -36,4 +36,7 @@ const char *text_to_count(struct text text, uint64_t *count);
 const char *text_to_bytes(struct text text, uint64_t *bytes);
 const char *text_to_milliseconds(struct text text, uint64_t *milliseconds);
 
+/* Reads bare hexadecimal digits. `maximum` fits in 32 bits. */
+bool text_to_hex(struct text text, uint64_t maximum, uint64_t *number);
+
 #endif

@@ -1,0 +1,240 @@
+/* The provider that hands out parts of a file. The file is mapped once, at the greatest length that
+ * it may reach, so an address and its offset differ by a constant. */
+#include "providers/file/file.h"
+
+#include "base/meta.h"
+#include "base/os.h"
+#include "provider/provider.h"
+#include "providers/file/storage.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Without file_size, a file may take this fraction of the address budget: usually 1 TiB. */
+#define ADDRESS_SHARES 16
+
+struct file {
+    struct storage storage;
+    char *window;
+    size_t window_bytes;
+    tarn_provider *space; /* a fixed provider on the part of the window that blocks may use */
+};
+
+static size_t whole_pages(size_t size)
+{
+    return align_up(size, os_page_size());
+}
+
+static size_t offset_in(const struct file *file, const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)file->window;
+}
+
+static tarn_status file_alloc(void *state, size_t size, size_t alignment, void **base)
+{
+    struct file *file = state;
+    tarn_provider *space = file->space;
+
+    TRY(check_owner("a mapped file", file->storage.owner));
+    size = whole_pages(size);
+    if (space->ops->alloc(space->state, size, whole_pages(alignment), base) != TARN_OK)
+        return tarn_fail(TARN_ERROR_OUT_OF_MEMORY,
+                         "file '%.256s' has no room for %s among its %s: see the setting file_size",
+                         file->storage.path, size_text(size).text,
+                         size_text(space->info.capacity).text);
+
+    tarn_status status = storage_claim(&file->storage, offset_in(file, *base), size);
+    if (status != TARN_OK)
+        space->ops->free(space->state, *base, size);
+    return status;
+}
+
+/* A named file keeps the bytes: destroying a pool comes here too, with its blocks still live. */
+static tarn_status file_free(void *state, void *base, size_t size)
+{
+    struct file *file = state;
+
+    size = whole_pages(size);
+    if (file->storage.sort == STORAGE_SCRATCH && file->storage.owner == getpid())
+        punch_hole(file->storage.descriptor, offset_in(file, base), size);
+    return file->space->ops->free(file->space->state, base, size);
+}
+
+static size_t file_free_bytes(void *state)
+{
+    struct file *file = state;
+
+    return min_size(file->space->ops->free_bytes(file->space->state), storage_room(&file->storage));
+}
+
+static void file_destroy(void *state)
+{
+    struct file *file = state;
+
+    tarn_provider_destroy(file->space);
+    if (file->window)
+        munmap(file->window, file->window_bytes);
+    storage_close(&file->storage);
+    META_DELETE(file);
+}
+
+static const tarn_provider_ops file_ops = {
+    .version = TARN_PROVIDER_OPS_VERSION,
+    .name = "file",
+    .alloc = file_alloc,
+    .free = file_free,
+    .free_bytes = file_free_bytes,
+    .destroy = file_destroy,
+};
+
+/* Chooses the offsets that blocks may lie between. */
+static tarn_status choose_span(const struct storage *storage, const struct settings *settings,
+                               size_t *start, size_t *end)
+{
+    bool is_device = storage->sort == STORAGE_DAX_DEVICE;
+    size_t most = os_address_budget() / ADDRESS_SHARES;
+
+    if (is_device && settings->file_mode != FILE_OVERWRITE)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "file '%.256s' is a DAX device, which may hold data anywhere: add "
+                         "file_mode=overwrite, and file_offset to spare its start",
+                         storage->path);
+    if (storage->first_bytes > 0 && settings->file_mode == FILE_CREATE)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "file '%.256s' already holds %s: add file_mode=append to keep that, or "
+                         "file_mode=overwrite to reuse it",
+                         storage->path, size_text(storage->first_bytes).text);
+
+    size_t kept = settings->file_mode == FILE_APPEND ? storage->first_bytes : 0;
+    *start = whole_pages(max_size(settings->file_offset, kept));
+    if (is_device)
+        *end = min_size(settings->file_size, storage->first_bytes);
+    else if (settings->file_size != UNLIMITED)
+        *end = settings->file_size;
+    else
+        *end = max_size(*start, storage->first_bytes) +
+               (storage->disk_bytes ? min_size(storage->disk_bytes, most) : most);
+    *end = align_down(*end, os_page_size());
+    if (*start < *end && *end < SIZE_LIMIT)
+        return TARN_OK;
+    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                     "file '%.256s' cannot have blocks from offset %zu to %zu: see the settings "
+                     "file_offset and file_size",
+                     storage->path, *start, *end);
+}
+
+static bool map_with(const struct file *file, int flags)
+{
+    return mmap(file->window, file->window_bytes, PROT_READ | PROT_WRITE, MAP_FIXED | flags,
+                file->storage.descriptor, 0) != MAP_FAILED;
+}
+
+/* Tried apart, because a refused fixed mapping may leave a gap for another thread to fill. */
+static bool is_on_dax(const struct storage *storage)
+{
+    void *probe = mmap(NULL, storage->page_size, PROT_READ, MAP_SHARED_VALIDATE | MAP_SYNC,
+                       storage->descriptor, 0);
+
+    return probe != MAP_FAILED && munmap(probe, storage->page_size) == 0;
+}
+
+static tarn_status map_window(struct file *file, size_t end)
+{
+    const struct storage *storage = &file->storage;
+
+    /* With MAP_SYNC, flushing the CPU's caches is enough to make a store durable. */
+    int flags = is_on_dax(storage) ? MAP_SHARED_VALIDATE | MAP_SYNC : MAP_SHARED;
+
+    file->window_bytes = align_up(max_size(end, storage->first_bytes), storage->page_size);
+    file->window =
+        os_map(file->window_bytes, max_size(storage->page_size, HUGE_PAGE), PROT_NONE, 0);
+    if (!file->window || !map_with(file, flags))
+        return storage_fail(storage, "mmap");
+    madvise(file->window, file->window_bytes, MADV_DONTDUMP);
+    return TARN_OK;
+}
+
+static tarn_status create_on_storage(struct file *file, tarn_device *device,
+                                     const struct settings *settings, tarn_provider **provider)
+{
+    size_t start = 0;
+    size_t end = 0;
+
+    TRY(choose_span(&file->storage, settings, &start, &end));
+    TRY(map_window(file, end));
+    TRY(tarn_provider_create_fixed(file->window + start, end - start, NULL, &file->space));
+
+    tarn_provider_info info = {.device = device, .capacity = end - start};
+    TRY(tarn_provider_create_custom(&file_ops, file, &info, provider));
+    (*provider)->is_self_contained = file->storage.sort != STORAGE_SCRATCH;
+    return TARN_OK;
+}
+
+tarn_status file_provider_create(tarn_device *device, const struct settings *settings,
+                                 tarn_provider **provider)
+{
+    struct file *file = META_NEW(struct file);
+
+    if (!file)
+        return self.status;
+
+    tarn_status status = storage_open(&file->storage, settings->file);
+    if (status == TARN_OK)
+        status = create_on_storage(file, device, settings, provider);
+    if (status == TARN_OK)
+        return TARN_OK;
+    /* A new file is removed again, unless another process got to it first. */
+    if (file->storage.is_new && status != TARN_ERROR_BUSY && storage_length(&file->storage) == 0)
+        unlink(file->storage.path);
+    file_destroy(file);
+    return status;
+}
+
+bool file_provider_locate(const tarn_provider *provider, const void *address,
+                          struct file_location *location)
+{
+    const struct file *file = provider->state;
+
+    if (provider->ops != &file_ops || offset_in(file, address) >= file->window_bytes)
+        return false;
+    *location = (struct file_location){file->storage.descriptor, offset_in(file, address),
+                                       file->storage.page_size};
+    return true;
+}
+
+static tarn_status require_file(const tarn_provider *provider)
+{
+    if (provider->ops == &file_ops)
+        return TARN_OK;
+    return tarn_fail(TARN_ERROR_UNSUPPORTED, "provider '%s' has no file", provider->ops->name);
+}
+
+tarn_status tarn_file_offset(const tarn_provider *provider, const void *ptr, uint64_t *offset)
+{
+    struct file_location location;
+
+    REQUIRE(provider);
+    REQUIRE(offset);
+    TRY(require_file(provider));
+    if (!file_provider_locate(provider, ptr, &location))
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p is not in the provider's file", ptr);
+    *offset = location.offset;
+    return TARN_OK;
+}
+
+tarn_status tarn_file_address(const tarn_provider *provider, uint64_t offset, size_t size,
+                              void **ptr)
+{
+    REQUIRE(provider);
+    REQUIRE(ptr);
+    TRY(require_file(provider));
+
+    const struct file *file = provider->state;
+    size_t length = min_size(storage_length(&file->storage), file->window_bytes);
+    if (offset > length || size > length - offset)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "%zu bytes at offset %zu leave file '%.256s', which has %zu", size,
+                         (size_t)offset, file->storage.path, length);
+    *ptr = file->window + offset;
+    return TARN_OK;
+}
