@@ -52,7 +52,7 @@ TEST(each_capture_has_its_own_id)
 
 TEST(a_graph_holds_the_blocks_that_were_freed_in_it)
 {
-    static const char *const settings[] = {"growth=range", "growth=regions", "pool=proxy"};
+    static const char *const settings[] = {"growth=auto", "growth=regions", "pool=proxy"};
     gpu_require();
     test_stream stream = gpu_stream();
     for (size_t i = 0; i < COUNT_OF(settings) * COUNT_OF(sizes); i++) {
@@ -213,7 +213,7 @@ static void call_during_a_capture(const char *settings)
 
 TEST(no_call_ruins_a_capture)
 {
-    call_during_a_capture("growth=range");
+    call_during_a_capture("growth=auto");
 }
 
 TEST(no_call_ruins_a_capture_with_regions)
