@@ -16,7 +16,7 @@ typedef struct tarn_device_info {
     tarn_backend backend;
     int ordinal;          /* the N of "cuda:N"; 0 for the host */
     int sub_device;       /* the M of "level_zero:N.M"; -1 for a whole device */
-    void *native_context; /* CUcontext on CUDA; NULL for the host */
+    void *native_context; /* such as a CUcontext or ze_context_handle_t; NULL for the host */
     void *native_device;  /* for drivers that name devices by handle, else NULL */
     size_t total_bytes;
     char name[128];
@@ -33,6 +33,7 @@ TARN_API tarn_status tarn_device_count(tarn_backend backend, int *count);
 TARN_API tarn_status tarn_device_open(const char *name, tarn_device **device);
 
 /* Uses a runtime's own context, which must outlive the device and all that is built on it.
+ * Level Zero needs a ze_context_handle_t and the ze_device_handle_t of a device or sub-device.
  * CUDA needs only `native_context`, a CUcontext. */
 TARN_API tarn_status tarn_device_adopt(tarn_backend backend, void *native_context,
                                        void *native_device, tarn_device **device);

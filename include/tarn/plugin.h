@@ -35,7 +35,7 @@ typedef struct tarn_provider_ops {
     tarn_status (*fill)(void *state, void *base, int byte, size_t size);
     tarn_status (*copy)(void *state, void *to, const void *from, size_t size);
 
-    /* Optional: how much more could be had now. */
+    /* Optional: how much more could be had now; SIZE_MAX if that is unknown. */
     size_t (*free_bytes)(void *state);
 
     /* Optional; called once nothing uses the provider. */

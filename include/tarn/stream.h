@@ -36,6 +36,12 @@ TARN_API tarn_status tarn_free_async(void *ptr, tarn_stream *stream);
  * then. If the stream is capturing, the graph holds the block. `ptr` may be interior. */
 TARN_API tarn_status tarn_mark_used(const void *ptr, tarn_stream *stream);
 
+/* A Level Zero command list is not thread-safe, so Tarn appends to one only in calls that name it,
+ * and those count as appends of the caller's. A block that was marked as used on a list, and freed
+ * in another way, therefore waits until the list's next free, flush or detach. Does not wait, and
+ * does nothing on other backends. */
+TARN_API tarn_status tarn_stream_flush(tarn_stream *stream);
+
 /* As tarn_free_async, for a stream of the block's device that is not attached and may be destroyed
  * at once. It records an event each time, and the block is not reused before that completes. */
 TARN_API tarn_status tarn_free_after_native(void *ptr, void *native_stream);

@@ -128,6 +128,8 @@ static NOINLINE tarn_status free_slowly(struct owner owner, void *ptr, timeline 
 
     struct lane *lane = lane_get(line, owner.pool);
     tarn_status status = lane ? free_on_lanes(owner, ptr, lane, capture) : self.status;
+    if (lane && status == TARN_OK && line->is_exclusive)
+        collect_flush(lane);
     if (lane)
         lane_put(lane);
     if (capture)
@@ -148,7 +150,7 @@ tarn_status tarn_free_async(void *ptr, tarn_stream *stream)
     struct lane *lane = lane_find(stream, owner.pool);
     void *own = lane ? LOAD(lane->own, acquire) : NULL;
     if (UNLIKELY(
-            !own || !is_surely_not_capturing(stream) ||
+            !own || stream->is_exclusive || !is_surely_not_capturing(stream) ||
             (deferred_may_hold(owner.pool, ptr) && deferred_state(owner.pool, ptr) != BLOCK_PLAIN)))
         return free_slowly(owner, ptr, stream);
     return free_for_reuse(owner, ptr, lane, own);
@@ -202,7 +204,7 @@ tarn_status tarn_free_after_native(void *ptr, void *native_stream)
         return self.status;
 
     tarn_device *device = pool_device(owner.pool);
-    TRY(device_require_streams(device));
+    TRY(device_require_stream(device, native_stream));
     TRY(get_capture_lane(owner.pool, device, native_stream, &capture));
     if (capture) {
         tarn_status status = deferred_free(owner.pool, owner.region, ptr, capture, NULL);

@@ -163,6 +163,8 @@ static void explain(const struct request *request)
     size_t limit = account_limit(pool);
     tarn_stats stats;
 
+    size_t free_bytes =
+        provider->ops->free_bytes ? provider->ops->free_bytes(provider->state) : SIZE_MAX;
     tarn_pool_stats(pool, &stats);
     tarn_fail(
         TARN_ERROR_OUT_OF_MEMORY,
@@ -171,9 +173,7 @@ static void explain(const struct request *request)
         tarn_pool_name(pool), size_text(request->size).text, request->size,
         size_text(stats.live_bytes).text, size_text(stats.pending_bytes).text,
         size_text(stats.reserved_bytes).text, limit == UNLIMITED ? "none" : size_text(limit).text,
-        provider->ops->free_bytes ? size_text(provider->ops->free_bytes(provider->state)).text
-                                  : "unknown",
-        request->error.message);
+        free_bytes == SIZE_MAX ? "unknown" : size_text(free_bytes).text, request->error.message);
 }
 
 void *reclaim_and_alloc(tarn_pool *pool, size_t size, size_t alignment, struct lane *lane)

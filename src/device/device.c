@@ -191,8 +191,10 @@ tarn_status device_resolve_kind(const tarn_device *device, tarn_memory_kind *kin
                              : "use kind=pinned, or the device 'host'");
 }
 
-tarn_status device_require_streams(const tarn_device *device)
+tarn_status device_require_stream(const tarn_device *device, const void *native)
 {
+    if (!native && device->features.has_exclusive_streams)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%s has no default stream", device->label);
     if (device->driver->event_record)
         return TARN_OK;
     return tarn_fail(TARN_ERROR_UNSUPPORTED, "%s has no streams: free behind a fence instead",
@@ -200,7 +202,7 @@ tarn_status device_require_streams(const tarn_device *device)
 }
 
 /* The default stream would wait for unrelated work, and would ruin a capture. */
-static tarn_status work_stream(tarn_device *device, void **stream)
+tarn_status device_work_stream(tarn_device *device, void **stream)
 {
     void *first = NULL;
 
@@ -219,7 +221,7 @@ tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size)
 {
     void *stream = NULL;
 
-    TRY(work_stream(device, &stream));
+    TRY(device_work_stream(device, &stream));
     TRY(DEVICE_CALL(device, fill, stream, base, byte, size));
     return DEVICE_CALL(device, stream_sync, stream);
 }
@@ -228,7 +230,7 @@ tarn_status device_copy(tarn_device *device, void *to, const void *from, size_t 
 {
     void *stream = NULL;
 
-    TRY(work_stream(device, &stream));
+    TRY(device_work_stream(device, &stream));
     TRY(DEVICE_CALL(device, copy, stream, to, from, size));
     return DEVICE_CALL(device, stream_sync, stream);
 }

@@ -48,7 +48,11 @@ bool device_is_same(const tarn_device *a, const tarn_device *b);
 /* Replaces the default kind with the device's own, and refuses one that it does not have. */
 tarn_status device_resolve_kind(const tarn_device *device, tarn_memory_kind *kind);
 
-tarn_status device_require_streams(const tarn_device *device);
+/* Refuses a device with no streams, and a handle that cannot be a stream of the device. */
+tarn_status device_require_stream(const tarn_device *device, const void *native);
+
+/* Tarn's own stream, made on first use. All threads share it. */
+tarn_status device_work_stream(tarn_device *device, void **stream);
 
 /* For GPUs. Both have finished when they return. */
 tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size);

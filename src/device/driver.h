@@ -22,6 +22,11 @@ struct device_features {
     bool has_shared_memory;
     bool pins_in_place;      /* host memory can be registered, and keeps its address on the GPU */
     uint32_t creation_flags; /* the driver's own, for new pieces */
+
+    /* One thread at a time may queue work on a stream, and there is no default stream. */
+    bool has_exclusive_streams;
+    /* `alloc` and `free` follow a sort's free policy and residency, which pieces cannot. */
+    bool heeds_whole_sort;
 };
 
 /* What sort of memory a provider asks its driver for. */
@@ -43,7 +48,7 @@ struct driver {
     tarn_status (*enter)(const tarn_device *device, struct driver_scope *scope);
     void (*leave)(const tarn_device *device, const struct driver_scope *scope);
 
-    tarn_status (*free_bytes)(const tarn_device *device, size_t *bytes);
+    tarn_status (*free_bytes)(const tarn_device *device, size_t *bytes); /* optional */
     tarn_status (*alloc)(const tarn_device *device, const struct memory_sort *sort, size_t size,
                          size_t alignment, void **base);
     tarn_status (*free)(const tarn_device *device, const struct memory_sort *sort, void *base);

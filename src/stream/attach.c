@@ -78,7 +78,7 @@ tarn_status tarn_stream_attach(tarn_device *device, void *native_stream, tarn_st
 
     REQUIRE(device);
     REQUIRE(stream);
-    TRY(device_require_streams(device));
+    TRY(device_require_stream(device, native_stream));
     /* The default stream cannot capture, and asking it fails while another stream does. */
     if (native_stream)
         TRY(DEVICE_CALL(device, capture_id, native_stream, &capture));
@@ -115,6 +115,12 @@ tarn_status tarn_stream_detach(tarn_stream *stream)
         timeline_release(stream);
     timeline_release(stream);
     return TARN_OK;
+}
+
+tarn_status tarn_stream_flush(tarn_stream *stream)
+{
+    REQUIRE(stream);
+    return stream->is_exclusive ? timeline_flush(stream) : TARN_OK;
 }
 
 timeline *capture_get(tarn_device *device, void *native, uint64_t capture_id)

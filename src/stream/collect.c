@@ -24,12 +24,25 @@ static uint64_t cover(struct lane *lane)
             STORE(lane->has_new, true, relaxed);
     }
     lock_take(&ordering->lock);
+    if (closed != 0 && closed < lane->needed_batch)
+        STORE(lane->has_new, true, relaxed);
     lane->awaited_batch = max_size(lane->awaited_batch, closed);
     /* A sealed stream has one last batch, which may have finished before the block came. */
     uint64_t awaited =
         closed || lane->awaited_batch > lane->settled_batch ? lane->awaited_batch : 0;
     lock_drop(&ordering->lock);
     return awaited;
+}
+
+void collect_flush(struct lane *lane)
+{
+    struct ordering *ordering = ordering_of(lane);
+
+    lock_take(&ordering->lock);
+    lane->needed_batch = LOAD(lane->line->open_batch, seq_cst);
+    lock_drop(&ordering->lock);
+    timeline_flush(lane->line); /* if it fails, the blocks wait for the next */
+    STORE(lane->has_new, true, release);
 }
 
 static bool settle(struct lane *lane)
@@ -120,7 +133,9 @@ bool collect_for_stream(struct lane *heir)
             has_moved |= pool->ops->lane_settle(own, batch, heirs_own,
                                                 LOAD(heir->line->open_batch, seq_cst));
     }
-    if (has_moved)
+    if (has_moved && heir->line->is_exclusive)
+        collect_flush(heir);
+    else if (has_moved)
         STORE(heir->has_new, true, release);
     return has_moved;
 }
@@ -159,6 +174,8 @@ tarn_status collect_before_destroy(tarn_pool *pool)
             obstacle = "a block waits for a fence that is not done";
         else if (status == TARN_ERROR_BUSY)
             obstacle = "a block waits for a stream that was destroyed without being detached";
+        else if (lane->line->is_exclusive && LOAD(lane->has_new, relaxed))
+            obstacle = "a block waits for a command list that needs tarn_stream_flush";
         else if (lane->line->kind == TIMELINE_STREAM && LOAD(lane->has_new, relaxed) &&
                  self.status != TARN_ERROR_PROVIDER)
             obstacle = "a block waits for a stream that is capturing a graph";

@@ -21,4 +21,7 @@ bool collect_waiting(tarn_pool *pool);
  * still has a block. */
 tarn_status collect_before_destroy(tarn_pool *pool);
 
+/* Covers the blocks that a call naming an exclusive stream has just put on its lane. */
+void collect_flush(struct lane *lane);
+
 #endif

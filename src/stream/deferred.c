@@ -216,6 +216,7 @@ static struct wait *queue_marks(struct entry *entry)
         }
         wait->next = NULL;
         wait->batch = LOAD(lane->line->open_batch, seq_cst);
+        lane->needed_batch = wait->batch;
         *(lane->oldest ? &lane->newest->next : &lane->oldest) = wait;
         lane->newest = wait;
         STORE(lane->has_new, true, release);

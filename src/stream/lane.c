@@ -39,6 +39,7 @@ static struct lane *lane_open(timeline *line, tarn_pool *pool, struct ordering *
     }
     lane->awaited_batch = 0;
     lane->settled_batch = 0;
+    lane->needed_batch = 0;
     line->references++;
     list_push(&ordering->lanes, &lane->in_pool);
     STORE(lane->pool, pool, release);

@@ -19,6 +19,7 @@ timeline *timeline_create(enum timeline_kind kind, tarn_device *device, void *na
         return NULL;
     }
     line->kind = kind;
+    line->is_exclusive = device && device->features.has_exclusive_streams;
     line->native = native;
     line->references = 1;
     atomic_init(&line->open_batch, 1);
@@ -145,7 +146,9 @@ uint64_t timeline_close_batch(timeline *line)
     if (line->kind != TIMELINE_STREAM)
         return batch;
     take_lock(line);
-    if (!line->is_sealed) {
+    if (!line->is_sealed && line->is_exclusive) {
+        batch = LOAD(line->open_batch, relaxed) - 1;
+    } else if (!line->is_sealed) {
         /* The number moves first: a free that still saw the old one had queued its work already. */
         batch = atomic_fetch_add(&line->open_batch, 1);
         if (note_shutdown(line, record(line, batch)) != TARN_OK)
@@ -179,6 +182,20 @@ static void poll_events(timeline *line)
         add_spare(line, marker);
     }
     lock_drop(&line->lock);
+}
+
+tarn_status timeline_flush(timeline *line)
+{
+    poll_events(
+        line); /* or a stream that only reuses its own blocks would gather events for ever */
+    take_lock(line);
+    /* The caller has the stream to itself, so no work can come between the event and the number. */
+    uint64_t batch = LOAD(line->open_batch, relaxed);
+    tarn_status status = line->is_sealed ? TARN_OK : note_shutdown(line, record(line, batch));
+    if (status == TARN_OK)
+        STORE(line->open_batch, batch + 1, seq_cst);
+    lock_drop(&line->lock);
+    return status;
 }
 
 /* One thread at a time asks, and the one that hears yes keeps the flag for good. */

@@ -31,12 +31,14 @@ struct lane {
     size_t users;
     uint64_t awaited_batch; /* covers every block but the new ones */
     uint64_t settled_batch;
+    uint64_t needed_batch; /* has_new stays set until this one is closed */
     struct wait *oldest;
     struct wait *newest;
 };
 
 struct tarn_stream {
     enum timeline_kind kind;
+    bool is_exclusive;   /* only a call that names the stream may record on it */
     tarn_device *device; /* NULL for a fence */
     void *native;
     _Atomic uint64_t open_batch;
@@ -70,8 +72,12 @@ void timeline_release(timeline *line);
 /* 0 unless the stream is capturing. */
 tarn_status timeline_capture_id(const timeline *line, uint64_t *id);
 
-/* Closes the open batch and returns its number, or 0 if that cannot be done now. */
+/* Closes the open batch and returns its number, or 0 if that cannot be done now. An exclusive
+ * stream is left alone, and gives its last closed batch. */
 uint64_t timeline_close_batch(timeline *line);
+
+/* Closes the open batch of an exclusive stream, from a call that names it. */
+tarn_status timeline_flush(timeline *line);
 
 /* Covers all its work with a last event, and never uses the native stream again. */
 tarn_status timeline_seal(timeline *line);
