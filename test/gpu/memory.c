@@ -170,10 +170,13 @@ TEST(a_failed_driver_call_is_named_and_undone)
                  {"kind=shared_read_only", FAKE_CALL_ADVISE}};
     gpu_require_fake();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        if (cases[i].call == FAKE_CALL_CONTEXT && gpu.vendor->has_no_current_context)
+            continue;
         tarn_pool *pool = pool_open("%s,%s", gpu.name, cases[i].settings);
         gpu.fake->fail(cases[i].call, 0, UINT_MAX, FAKE_HARDWARE_FAULT);
         CHECK_FAILS(tarn_calloc(pool, 1, 3 * MIB), TARN_ERROR_PROVIDER);
-        CHECK_ERROR_SAYS("a pretended hardware fault");
+        CHECK_ERROR_SAYS(gpu.vendor->fault_name ? gpu.vendor->fault_name
+                                                : "a pretended hardware fault");
         gpu.fake->fail(cases[i].call, 0, 0, FAKE_OK);
         check_drains(pool);
         CHECK_EQ(gpu.fake->read().device_bytes[0], 0);

@@ -48,7 +48,10 @@ TEST(reuse_on_the_same_stream_records_and_waits_for_nothing)
             CHECK_OK(tarn_free_async(block, stream.handle));
             REQUIRE(tarn_alloc_async(pool, sizes[i], stream.handle) == block);
         }
-        for (fake_call call = FAKE_CALL_RECORD; gpu.fake && call <= FAKE_CALL_STREAM_WAIT; call++)
+        /* An exclusive stream gets its event at the free. */
+        fake_call first =
+            gpu.vendor->has_exclusive_streams ? FAKE_CALL_SYNCHRONIZE : FAKE_CALL_RECORD;
+        for (fake_call call = first; gpu.fake && call <= FAKE_CALL_STREAM_WAIT; call++)
             CHECK_EQ(gpu_calls(call), before.calls[call]);
     }
 }
@@ -105,6 +108,7 @@ TEST(a_marked_block_waits_for_both_streams)
         CHECK_OK(tarn_mark_used((char *)block.ptr + 100, side.handle));
         fake_work side_work = gpu.fake->launch(side.native, block.ptr, size);
         CHECK_OK(tarn_free_async(block.ptr, home.handle));
+        CHECK_OK(tarn_stream_flush(side.handle));
 
         gpu.fake->complete(i / 2 ? side_work : block.work);
         check_withheld(pool, block.ptr, size);
@@ -125,6 +129,7 @@ TEST(a_mark_holds_up_a_plain_free_and_a_moving_realloc)
         CHECK_OK(tarn_mark_used(block.ptr, stream.handle));
         CHECK_OK(tarn_free(i / 2 ? NOT_NULL(tarn_realloc(pool, block.ptr, 4 * size)) : block.ptr));
         CHECK_OK(tarn_free(neighbour));
+        CHECK_OK(tarn_stream_flush(stream.handle));
         check_withheld(pool, block.ptr, size);
         check_drains_once_done(pool);
     }
@@ -138,6 +143,7 @@ TEST(a_mark_ends_with_its_block)
     CHECK_OK(tarn_mark_used(block, stream.handle));
     CHECK_OK(tarn_mark_used(block, stream.handle));
     CHECK_OK(tarn_free(block));
+    CHECK_OK(tarn_stream_flush(stream.handle));
     check_drains(pool);
 
     gpu.fake->launch(stream.native, NULL, 0);
@@ -181,6 +187,8 @@ TEST(an_unattached_stream_may_be_destroyed_at_once)
 TEST(the_default_stream_orders_frees_too)
 {
     tarn_pool *pool = open_on_fake("");
+    if (gpu.vendor->has_exclusive_streams)
+        test_skip("the driver has no default stream");
     test_stream stream = {0};
     tarn_stream *again;
     REQUIRE_OK(tarn_stream_attach(gpu.device, NULL, &stream.handle));
@@ -274,6 +282,7 @@ TEST(a_failing_event_never_frees_a_busy_block)
             CHECK_OK(tarn_free_async(block.ptr, stream.handle));
         tarn_pool_trim(pool, 0);
         gpu.fake->fail(calls[i], 0, 0, FAKE_OK);
+        CHECK_OK(tarn_stream_flush(stream.handle));
         check_withheld(pool, block.ptr, MIB);
         check_drains_once_done(pool);
     }
@@ -309,5 +318,6 @@ TEST(threads_may_share_streams)
     shared.streams[0] = gpu_stream();
     shared.streams[1] = gpu_stream();
     threads_run(4, share_streams, &shared);
+    CHECK_OK(tarn_stream_flush(shared.streams[0].handle));
     check_drains_once_done(shared.pool);
 }

@@ -18,6 +18,11 @@ typedef struct gpu_vendor {
     /* Captures in the mode that other threads' calls can ruin. The end checks that it survived. */
     void (*capture_begin)(void *stream);
     void (*capture_end)(void *stream);
+
+    /* Where a driver differs from CUDA's. */
+    bool has_exclusive_streams; /* not thread-safe, and there is no default one */
+    bool has_no_current_context;
+    const char *fault_name; /* of FAKE_HARDWARE_FAULT, if its description may be missing */
 } gpu_vendor;
 
 extern const gpu_vendor cuda_vendor;

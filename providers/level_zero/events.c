@@ -1,0 +1,193 @@
+/* An event names the signal, a native event, that it was last recorded with. A signal that it gives
+ * up is reused once the device is done with it. The device's signal_lock guards all signals. */
+#include "providers/level_zero/events.h"
+
+#include "base/meta.h"
+
+/* Each native pool costs the driver an allocation. */
+enum { SIGNALS_PER_POOL = 64 };
+
+struct signal {
+    ze_event_handle_t handle;
+    struct signal *next_released;
+    struct signal *awaited; /* by the barrier that gives this signal */
+    size_t waiters;         /* barriers that wait for it, and are not known to have passed */
+    bool is_appended;       /* since it was last reset */
+};
+
+struct signal_pool {
+    struct signal_pool *next;
+    ze_event_pool_handle_t handle;
+    uint32_t count;
+    struct signal signals[SIGNALS_PER_POOL];
+};
+
+struct event {
+    const tarn_device *device;
+    struct signal *signal; /* NULL until it is recorded */
+};
+
+static tarn_status add_pool(const tarn_device *device)
+{
+    ze_event_pool_desc_t description = {.stype = ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
+                                        .flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
+                                        .count = SIGNALS_PER_POOL};
+    struct signal_pool *pool = META_NEW(struct signal_pool);
+
+    if (!pool)
+        return TARN_ERROR_OUT_OF_MEMORY;
+
+    tarn_status status = CALL(zeEventPoolCreate, CONTEXT, &description, 1,
+                              &(ze_device_handle_t){HANDLE}, &pool->handle);
+    if (status != TARN_OK) {
+        META_DELETE(pool);
+        return status;
+    }
+    pool->next = state_of(device)->signal_pools;
+    state_of(device)->signal_pools = pool;
+    return TARN_OK;
+}
+
+static void release(const tarn_device *device, struct signal *signal)
+{
+    if (!signal)
+        return;
+    signal->next_released = state_of(device)->released_signals;
+    state_of(device)->released_signals = signal;
+}
+
+static tarn_status add_signal(const tarn_device *device)
+{
+    struct level_zero_state *state = state_of(device);
+
+    if (!state->signal_pools || state->signal_pools->count == SIGNALS_PER_POOL)
+        TRY(add_pool(device));
+
+    /* Host scope flushes the device's caches, whose late writes would land in a reused block. */
+    struct signal_pool *pool = state->signal_pools;
+    ze_event_desc_t description = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC,
+                                   .index = pool->count,
+                                   .signal = ZE_EVENT_SCOPE_FLAG_HOST};
+    TRY(CALL(zeEventCreate, pool->handle, &description, &pool->signals[pool->count].handle));
+    release(device, &pool->signals[pool->count++]);
+    return TARN_OK;
+}
+
+static bool make_reusable(struct signal *signal)
+{
+    if (!signal->is_appended)
+        return true;
+    if (signal->waiters > 0 || ze.zeEventQueryStatus(signal->handle) != ZE_RESULT_SUCCESS ||
+        ze.zeEventHostReset(signal->handle) != ZE_RESULT_SUCCESS)
+        return false;
+    if (signal->awaited)
+        signal->awaited->waiters--;
+    signal->is_appended = false;
+    return true;
+}
+
+/* A barrier with no event to wait for follows all the list's earlier work, and any barrier holds
+ * back its later work, even in a list that is not in order. A plain signal would do neither. */
+static tarn_status append_barrier(const tarn_device *device, void *stream, struct signal *awaited,
+                                  struct signal **appended)
+{
+    struct signal **link = &state_of(device)->released_signals;
+
+    while (*link && !make_reusable(*link))
+        link = &(*link)->next_released;
+    if (!*link) {
+        TRY(add_signal(device));
+        link = &state_of(device)->released_signals;
+    }
+
+    struct signal *signal = *link;
+    TRY(CALL(zeCommandListAppendBarrier, stream, signal->handle, awaited ? 1 : 0,
+             awaited ? &awaited->handle : NULL));
+    *link = signal->next_released;
+    signal->is_appended = true;
+    signal->awaited = awaited;
+    if (awaited)
+        awaited->waiters++;
+    *appended = signal;
+    return TARN_OK;
+}
+
+tarn_status ze_event_create(const tarn_device *device, void **event)
+{
+    struct event *made = META_NEW(struct event);
+
+    if (!made)
+        return TARN_ERROR_OUT_OF_MEMORY;
+    made->device = device;
+    *event = made;
+    return TARN_OK;
+}
+
+tarn_status ze_event_destroy(const tarn_device *device, void *event)
+{
+    struct event *ours = event;
+
+    pthread_mutex_lock(&state_of(device)->signal_lock);
+    release(device, ours->signal);
+    pthread_mutex_unlock(&state_of(device)->signal_lock);
+    META_DELETE(ours);
+    return TARN_OK;
+}
+
+tarn_status ze_event_record(const tarn_device *device, void *event, void *stream)
+{
+    struct event *ours = event;
+
+    pthread_mutex_lock(&state_of(device)->signal_lock);
+    release(device, ours->signal);
+    ours->signal = NULL;
+    tarn_status status = append_barrier(device, stream, NULL, &ours->signal);
+    pthread_mutex_unlock(&state_of(device)->signal_lock);
+    return status;
+}
+
+tarn_status ze_event_query(const tarn_device *device, void *event, bool *is_done)
+{
+    ze_result_t result = ze.zeEventQueryStatus(((struct event *)event)->signal->handle);
+
+    *is_done = result == ZE_RESULT_SUCCESS;
+    if (result == ZE_RESULT_NOT_READY)
+        return TARN_OK;
+    return ze_check(state_of(device)->driver, "zeEventQueryStatus", result);
+}
+
+tarn_status ze_event_sync(const tarn_device *device, void *event)
+{
+    return CALL(zeEventHostSynchronize, ((struct event *)event)->signal->handle, UINT64_MAX);
+}
+
+tarn_status ze_stream_wait(const tarn_device *device, void *stream, void *event)
+{
+    const struct event *ours = event;
+    struct signal *passed = NULL;
+
+    if (ours->device != device)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                         "a command list cannot wait for one of another device or context");
+    pthread_mutex_lock(&state_of(device)->signal_lock);
+    tarn_status status = append_barrier(device, stream, ours->signal, &passed);
+    release(device, passed);
+    pthread_mutex_unlock(&state_of(device)->signal_lock);
+    return status;
+}
+
+void ze_events_close(const tarn_device *device)
+{
+    struct level_zero_state *state = state_of(device);
+
+    for (struct signal *signal = state->released_signals; signal; signal = signal->next_released)
+        if (signal->is_appended)
+            ze.zeEventHostSynchronize(signal->handle, UINT64_MAX);
+    for (struct signal_pool *pool = state->signal_pools, *next; pool; pool = next) {
+        next = pool->next;
+        for (uint32_t i = 0; i < pool->count; i++)
+            ze.zeEventDestroy(pool->signals[i].handle);
+        ze.zeEventPoolDestroy(pool->handle);
+        META_DELETE(pool);
+    }
+}

@@ -1,0 +1,19 @@
+/* Events that may be recorded again or destroyed at any time, as the core expects. Level Zero's own
+ * may be neither reset nor destroyed while a list has yet to signal them or to pass a wait on them.
+ */
+#ifndef TARN_LEVEL_ZERO_EVENTS_H
+#define TARN_LEVEL_ZERO_EVENTS_H
+
+#include "providers/level_zero/state.h"
+
+tarn_status ze_event_create(const tarn_device *device, void **event);
+tarn_status ze_event_destroy(const tarn_device *device, void *event);
+tarn_status ze_event_record(const tarn_device *device, void *event, void *stream);
+tarn_status ze_event_query(const tarn_device *device, void *event, bool *is_done);
+tarn_status ze_event_sync(const tarn_device *device, void *event);
+tarn_status ze_stream_wait(const tarn_device *device, void *stream, void *event);
+
+/* For a device that is closing. Waits for the barriers that are still queued. */
+void ze_events_close(const tarn_device *device);
+
+#endif

@@ -1,0 +1,1 @@
+tarn_vendor(level_zero level_zero/ze_api.h)

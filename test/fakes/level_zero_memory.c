@@ -1,0 +1,275 @@
+/* The fake Level Zero driver's allocations, residency and virtual memory. It follows Intel's driver
+ * on size limits and page sizes. It honours no alignment beyond the model's, and refuses a large
+ * one. */
+#include "level_zero.h"
+
+#include "support/ranges.h"
+
+// NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
+
+#define SMALL_PAGE ((size_t)64 << 10)
+
+/* In both, the tag is a fake_memory. The owner is the device's handle. */
+static range_set allocations; /* and mappings */
+static range_set deferred;
+static range_set resident;
+
+static int ordinal_of(ze_device_handle_t device)
+{
+    return device ? ((level_zero_device *)device)->ordinal : 0;
+}
+
+static bool is_relaxed(const void *description)
+{
+    for (const ze_base_desc_t *link = description; link; link = link->pNext)
+        if (link->stype == ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC)
+            return ((const ze_relaxed_allocation_limits_exp_desc_t *)link)->flags &
+                   ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE;
+    return false;
+}
+
+static fake_result free_now(const range *item)
+{
+    fake_memory type = item->tag == FAKE_MEMORY_PINNED ? FAKE_MEMORY_PINNED : FAKE_MEMORY_DEVICE;
+    return fake_free(&machine.primary[0], type, item->base);
+}
+
+void finish_deferred_frees(void)
+{
+    for (size_t i = deferred.count; i-- > 0;) {
+        range *item = &deferred.items[i];
+        if (!fake_work_uses(item->base, item->size)) {
+            free_now(item);
+            ranges_remove(&deferred, item);
+        }
+    }
+}
+
+static void note_user(ze_context_handle_t context, ze_device_handle_t device)
+{
+    fake_level_zero.last_context = context;
+    fake_level_zero.last_device = device;
+}
+
+static fake_result take_memory(ze_context_handle_t context, range item, const void *description,
+                               void **base)
+{
+    FAKE_TRY(check_type(description, item.tag == FAKE_MEMORY_PINNED
+                                         ? ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC
+                                         : ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC));
+    if (is_relaxed(description) && fake_level_zero.lacks_extensions)
+        return fake_violation(FAKE_INVALID, "the driver has no relaxed limits");
+    finish_deferred_frees();
+    FAKE_TRY(fake_alloc(context_on(context, ordinal_of(item.owner)), (fake_memory)item.tag,
+                        item.size, &item.base));
+    ranges_insert(&allocations, item);
+    fake_level_zero.relaxed_allocations += is_relaxed(description);
+    note_user(context, item.owner);
+    *base = (void *)item.base;
+    return FAKE_OK;
+}
+
+static ze_result_t allocate(ze_context_handle_t context, ze_device_handle_t device,
+                            fake_memory type, const void *description, size_t size,
+                            size_t alignment, void **base)
+{
+    range item = {.size = size, .owner = device, .tag = type};
+    if (size > (is_relaxed(description) ? FAKE_GPU_CAPACITY : FAKE_LARGEST_PLAIN_SIZE))
+        return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
+    if (alignment > FAKE_GPU_GRANULE)
+        return ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT;
+    return DRIVER(ALLOC, take_memory(context, item, description, base));
+}
+
+static ze_result_t alloc_device(ze_context_handle_t context,
+                                const ze_device_mem_alloc_desc_t *description, size_t size,
+                                size_t alignment, ze_device_handle_t device, void **base)
+{
+    return allocate(context, device, FAKE_MEMORY_DEVICE, description, size, alignment, base);
+}
+
+static ze_result_t alloc_host(ze_context_handle_t context,
+                              const ze_host_mem_alloc_desc_t *description, size_t size,
+                              size_t alignment, void **base)
+{
+    return allocate(context, NULL, FAKE_MEMORY_PINNED, description, size, alignment, base);
+}
+
+static ze_result_t alloc_shared(ze_context_handle_t context,
+                                const ze_device_mem_alloc_desc_t *on_device,
+                                const ze_host_mem_alloc_desc_t *on_host, size_t size,
+                                size_t alignment, ze_device_handle_t device, void **base)
+{
+    return allocate(context, device, FAKE_MEMORY_MANAGED, on_device, size, alignment, base);
+}
+
+static void forget(uintptr_t base, size_t size)
+{
+    for (range *item; (item = ranges_overlap(&resident, base, size));) {
+        fake_level_zero.resident_bytes -= item->size;
+        ranges_remove(&resident, item);
+    }
+    for (range *item; (item = ranges_overlap(&allocations, base, size));)
+        ranges_remove(&allocations, item);
+}
+
+static fake_result give_memory(ze_context_handle_t context, uintptr_t base, uint32_t policy)
+{
+    FAKE_TRY(fake_check_context(context_on(context, 0)));
+    const range *found = ranges_at(&allocations, base);
+    if (!found)
+        return fake_violation(FAKE_INVALID, "a free of something that is no allocation");
+
+    range item = *found;
+    forget(item.base, item.size);
+    if (policy == ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE) {
+        fake_level_zero.deferred_frees++;
+        ranges_insert(&deferred, item);
+        finish_deferred_frees();
+        return FAKE_OK;
+    }
+    if (policy == ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE) {
+        fake_level_zero.blocking_frees++;
+        if (fake_work_uses(item.base, item.size))
+            fake_work_finish_all();
+    }
+    return free_now(&item);
+}
+
+static ze_result_t free_memory(ze_context_handle_t context, void *base)
+{
+    return DRIVER(FREE, give_memory(context, (uintptr_t)base, 0));
+}
+
+static ze_result_t free_with_policy(ze_context_handle_t context,
+                                    const ze_memory_free_ext_desc_t *description, void *base)
+{
+    if (fake_level_zero.lacks_extensions)
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    return DRIVER(FREE, check_type(description, ZE_STRUCTURE_TYPE_MEMORY_FREE_EXT_DESC)
+                            ? FAKE_INVALID
+                            : give_memory(context, (uintptr_t)base, description->freePolicy));
+}
+
+TABLE(Mem, mem)
+{
+    table->pfnAllocDevice = alloc_device;
+    table->pfnAllocHost = alloc_host;
+    table->pfnAllocShared = alloc_shared;
+    table->pfnFree = free_memory;
+    table->pfnFreeExt = free_with_policy;
+    return ZE_RESULT_SUCCESS;
+}
+
+static fake_result add_resident(uintptr_t base, size_t size)
+{
+    if (!ranges_around(&allocations, base, size))
+        return fake_violation(FAKE_INVALID, "residency goes by one allocation or mapping");
+    if (ranges_insert(&resident, (range){.base = base, .size = size}))
+        fake_level_zero.resident_bytes += size;
+    return FAKE_OK;
+}
+
+ze_result_t make_resident(ze_context_handle_t context, ze_device_handle_t device, void *base,
+                          size_t size)
+{
+    return DRIVER(SET_ACCESS, add_resident((uintptr_t)base, size));
+}
+
+static fake_result find_page_size(size_t size, size_t *page)
+{
+    *page = size < FAKE_GPU_GRANULE ? SMALL_PAGE : FAKE_GPU_GRANULE;
+    return machine.virtual_memory ? FAKE_OK : FAKE_INVALID;
+}
+
+static ze_result_t query_page_size(ze_context_handle_t context, ze_device_handle_t device,
+                                   size_t size, size_t *page)
+{
+    ze_result_t result = DRIVER(INFO, find_page_size(size, page));
+    return result == ZE_RESULT_ERROR_INVALID_ARGUMENT ? ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
+                                                      : result;
+}
+
+static ze_result_t reserve(ze_context_handle_t context, const void *hint, size_t size, void **base)
+{
+    uintptr_t address = 0;
+    ze_result_t result = DRIVER(RESERVE, fake_reserve(size, 0, &address));
+    *base = (void *)address;
+    return result;
+}
+
+static ze_result_t unreserve(ze_context_handle_t context, const void *base, size_t size)
+{
+    return DRIVER(UNRESERVE, fake_unreserve((uintptr_t)base, size));
+}
+
+static fake_result add_mapping(uintptr_t base, size_t size, size_t offset, fake_piece *piece,
+                               ze_memory_access_attribute_t access)
+{
+    FAKE_TRY(fake_map(base, size, offset, piece));
+    ranges_insert(&allocations, (range){.base = base, .size = size, .tag = FAKE_MEMORY_MAPPED});
+    /* The model opens a mapping to its own device only, and here none is named. */
+    for (int i = 0; access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE && i < machine.device_count; i++)
+        FAKE_TRY(fake_set_access(base, size, i));
+    return FAKE_OK;
+}
+
+static ze_result_t map(ze_context_handle_t context, const void *base, size_t size,
+                       ze_physical_mem_handle_t piece, size_t offset,
+                       ze_memory_access_attribute_t access)
+{
+    return DRIVER(MAP, add_mapping((uintptr_t)base, size, offset, (fake_piece *)piece, access));
+}
+
+static fake_result remove_mapping(uintptr_t base, size_t size)
+{
+    FAKE_TRY(fake_unmap(base, size));
+    forget(base, size);
+    return FAKE_OK;
+}
+
+static ze_result_t unmap(ze_context_handle_t context, const void *base, size_t size)
+{
+    return DRIVER(UNMAP, remove_mapping((uintptr_t)base, size));
+}
+
+TABLE(VirtualMem, virtual_mem)
+{
+    table->pfnQueryPageSize = query_page_size;
+    table->pfnReserve = reserve;
+    table->pfnFree = unreserve;
+    table->pfnMap = map;
+    table->pfnUnmap = unmap;
+    return ZE_RESULT_SUCCESS;
+}
+
+/* Intel's driver makes every piece shareable, asked or not. */
+static fake_result add_piece(ze_context_handle_t context, ze_device_handle_t device,
+                             const ze_physical_mem_desc_t *description, fake_piece **piece)
+{
+    FAKE_TRY(check_type(description, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC));
+    FAKE_TRY(fake_check_context(context_on(context, 0)));
+    note_user(context, device);
+    return fake_piece_create(ordinal_of(device), description->size, true, piece);
+}
+
+static ze_result_t create_piece(ze_context_handle_t context, ze_device_handle_t device,
+                                ze_physical_mem_desc_t *description,
+                                ze_physical_mem_handle_t *piece)
+{
+    return DRIVER(CREATE, add_piece(context, device, description, (fake_piece **)piece));
+}
+
+static ze_result_t destroy_piece(ze_context_handle_t context, ze_physical_mem_handle_t piece)
+{
+    return DRIVER(RELEASE, fake_piece_release((fake_piece *)piece));
+}
+
+TABLE(PhysicalMem, physical_mem)
+{
+    table->pfnCreate = create_piece;
+    table->pfnDestroy = destroy_piece;
+    return ZE_RESULT_SUCCESS;
+}
+
+// NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
