@@ -108,8 +108,9 @@ want_cuda_headers() {
 # What any build needs.
 need_to_build() {
     need gcc:gcc g++:g++ libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config \
-        zlib1g-dev libjemalloc-dev libjson-c-dev libcunit1-dev libze-dev libhwloc-dev libhwloc-plugins python3:python3
+        zlib1g-dev libjemalloc-dev libjson-c-dev libcunit1-dev libze-dev libhwloc-dev python3:python3
     want_cuda_headers
+    want libamdhip64-dev
 }
 
 # configure PRESET [CMAKE_ARGUMENT...]: TARN_CMAKE_ARGS adds to the arguments.
