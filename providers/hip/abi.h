@@ -1,0 +1,39 @@
+/* HIP's header, and what ROCm 6 added to it or changed. The runtime that is found may be newer than
+ * the header that Tarn was built with. */
+#ifndef TARN_PROVIDERS_HIP_ABI_H
+#define TARN_PROVIDERS_HIP_ABI_H
+
+#ifndef __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__
+#endif
+#include <hip/hip_runtime_api.h>
+
+/* hipRuntimeGetVersion gives, for example, 60342134 for 6.3. */
+#define ROCM_MAJOR_UNIT 10000000
+
+#define ATTRIBUTE_VIRTUAL_MEMORY ((hipDeviceAttribute_t)89)
+
+/* hipMemAllocationProp as it is from ROCm 6. The header of 5.2 orders the fields differently. */
+typedef union piece_properties {
+    struct {
+        hipMemAllocationType type;
+        hipMemAllocationHandleType handle_type;
+        hipMemLocation location;
+        void *windows_metadata;
+        unsigned char compression;
+        unsigned char is_for_rdma;
+        unsigned short usage;
+    };
+    hipMemAllocationProp native;
+} piece_properties;
+
+#if HIP_VERSION_MAJOR >= 6
+_Static_assert(ATTRIBUTE_VIRTUAL_MEMORY == hipDeviceAttributeVirtualMemoryManagementSupported &&
+                   offsetof(piece_properties, location) ==
+                       offsetof(hipMemAllocationProp, location) &&
+                   offsetof(piece_properties, is_for_rdma) ==
+                       offsetof(hipMemAllocationProp, allocFlags.gpuDirectRDMACapable),
+               "these agree with the header");
+#endif
+
+#endif

@@ -1,0 +1,475 @@
+/* AMD's HIP runtime, from ROCm 5, 6 or 7. docs/hip.md says where they differ. */
+#include "base/library.h"
+#include "base/meta.h"
+#include "base/text.h"
+#include "device/device.h"
+#include "providers/gpu/cuda_like.h"
+#include "providers/gpu/gpu.h"
+#include "providers/hip/abi.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <tarn/affinity.h>
+
+/* clang-format off */
+#define FUNCTIONS(X)                                                                               \
+    X(hipRuntimeGetVersion) X(hipGetErrorName) X(hipGetErrorString)                                \
+    X(hipGetLastError) X(hipPeekAtLastError)                                                       \
+    X(hipGetDeviceCount) X(hipGetDevice) X(hipSetDevice) X(hipDeviceGetAttribute)                  \
+    X(hipDeviceGetName) X(hipDeviceTotalMem) X(hipDeviceGetUuid) X(hipDeviceGetPCIBusId)           \
+    X(hipThreadExchangeStreamCaptureMode)                                                          \
+    X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipMallocManaged) X(hipMemAdvise)                   \
+    X(hipHostMalloc) X(hipHostFree)                                                                \
+    X(hipMemGetAllocationGranularity) X(hipMemAddressReserve) X(hipMemAddressFree)                 \
+    X(hipMemCreate) X(hipMemRelease) X(hipMemMap) X(hipMemUnmap) X(hipMemSetAccess)                \
+    X(hipMemsetAsync) X(hipMemcpyAsync)                                                            \
+    X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent)  \
+    X(hipStreamIsCapturing) X(hipStreamGetCaptureInfo)                                             \
+    X(hipEventCreateWithFlags) X(hipEventDestroy) X(hipEventRecord) X(hipEventQuery)               \
+    X(hipEventSynchronize)
+/* clang-format on */
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
+#define DECLARE(function) __typeof__(function) *function;
+#define SYMBOL(function) {#function, &hip.function, false},
+
+static struct {
+    FUNCTIONS(DECLARE)
+    hipError_t (*hipStreamGetId)(hipStream_t stream, unsigned long long *id); /* late ROCm 7 */
+} hip;
+
+static const struct symbol symbols[] = {
+    FUNCTIONS(SYMBOL){"hipStreamGetId", &hip.hipStreamGetId, true},
+};
+
+static struct library library = {
+    .sonames =
+        (const char *const[]){"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL},
+    .symbols = symbols,
+    .symbol_count = COUNT_OF(symbols),
+};
+
+/* Set before any device is opened, always to the same value. */
+static atomic_int runtime_major;
+
+static int rocm(void)
+{
+    return LOAD(runtime_major, relaxed);
+}
+
+/* ROCm 7 keeps a thread's latest failure until it is read. Before that, every call overwrites it,
+ * so there is nothing to save. */
+static bool application_has_error(void)
+{
+    return rocm() >= 7 && hip.hipPeekAtLastError() != hipSuccess;
+}
+
+/* Makes a call whose failure the application will not find in hipGetLastError. If it had one of its
+ * own there, ours has replaced it, and stays: that is better than reading success. */
+#define QUIETLY(function, ...)                              \
+    __extension__({                                         \
+        bool had_error = application_has_error();           \
+        hipError_t call_result = hip.function(__VA_ARGS__); \
+        if (call_result != hipSuccess && !had_error)        \
+            (void)hip.hipGetLastError();                    \
+        call_result;                                        \
+    })
+
+static tarn_status check(const char *function, hipError_t result)
+{
+    if (LIKELY(result == hipSuccess))
+        return TARN_OK;
+    return fail_result(function, (int)result, hip.hipGetErrorName(result),
+                       hip.hipGetErrorString(result));
+}
+
+#define CALL(function, ...) check(#function, QUIETLY(function, __VA_ARGS__))
+
+/* Not every operation needs the device: it is current. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+/* The runtime starts itself on its first call. */
+static tarn_status hip_count(int *count)
+{
+    int version = 0;
+
+    TRY(library_load(&library));
+    tarn_status status = CALL(hipRuntimeGetVersion, &version);
+    if (status == TARN_OK) {
+        STORE(runtime_major, version / ROCM_MAJOR_UNIT, relaxed);
+        status = CALL(hipGetDeviceCount, count);
+    }
+    if (status != TARN_OK)
+        return tarn_fail(TARN_ERROR_NO_DRIVER, "no usable HIP runtime: %s", tarn_last_error());
+    return TARN_OK;
+}
+
+/* hipSetDevice also changes the thread's preferred NUMA node, so it is not called for nothing. */
+static tarn_status switch_device(int from, int to)
+{
+    return from == to ? TARN_OK : CALL(hipSetDevice, to);
+}
+
+static tarn_status hip_enter(const tarn_device *device, struct driver_scope *scope)
+{
+    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
+
+    TRY(CALL(hipGetDevice, &scope->previous_device));
+    TRY(switch_device(scope->previous_device, device->info.ordinal));
+    if (CALL(hipThreadExchangeStreamCaptureMode, &mode) != TARN_OK) {
+        switch_device(device->info.ordinal, scope->previous_device);
+        return self.status;
+    }
+    scope->capture_mode = (int)mode;
+    return TARN_OK;
+}
+
+static void hip_leave(const tarn_device *device, const struct driver_scope *scope)
+{
+    QUIETLY(hipThreadExchangeStreamCaptureMode, &(hipStreamCaptureMode){scope->capture_mode});
+    switch_device(device->info.ordinal, scope->previous_device);
+}
+
+static hipMemLocation location_of(const tarn_device *device)
+{
+    return (hipMemLocation){.type = hipMemLocationTypeDevice, .id = device->info.ordinal};
+}
+
+static bool has(const tarn_device *device, hipDeviceAttribute_t attribute)
+{
+    int value = 0;
+
+    return QUIETLY(hipDeviceGetAttribute, &value, attribute, device->info.ordinal) == hipSuccess &&
+           value;
+}
+
+/* A piece can be exported only as the handle type that it was made with. */
+static piece_properties properties_of(const tarn_device *device)
+{
+    return (piece_properties){.type = hipMemAllocationTypePinned,
+                              .handle_type = hipMemHandleTypePosixFileDescriptor,
+                              .location = location_of(device)};
+}
+
+/* Releases of ROCm 6 and 7 have kept unmapped memory, or lost writes to newly mapped memory, and
+ * reported success. No query tells them apart, so the user must vouch for the runtime. In ROCm 5
+ * the calls are a sketch: hipMemSetAccess does nothing. */
+static tarn_status find_granule(tarn_device *device)
+{
+    static const char *const answers[] = {"", "0", "1", NULL};
+    const char *setting = secure_getenv("TARN_HIP_VIRTUAL_MEMORY");
+    struct text answer = text_of(setting ? setting : "");
+
+    if (text_find(answer, answers) < 0)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "TARN_HIP_VIRTUAL_MEMORY is '%.*s': expected 0 or 1", TEXT_ARGS(answer));
+    if (!text_is(answer, "1") || rocm() < 6 || !has(device, ATTRIBUTE_VIRTUAL_MEMORY))
+        return TARN_OK;
+
+    piece_properties properties = properties_of(device);
+    size_t granule = 0;
+    TRY(CALL(hipMemGetAllocationGranularity, &granule, &properties.native,
+             hipMemAllocationGranularityMinimum));
+    /* The runtime may offer single pages, and a range keeps a record for each granule. */
+    device->features.granule = max_size(granule, 2 * MIB);
+    return TARN_OK;
+}
+
+/* HIP has no contexts to speak of, and a hipDevice_t is the device's ordinal. */
+static tarn_status adopt(tarn_device_info *info)
+{
+    int count = 0;
+
+    TRY(CALL(hipGetDeviceCount, &count));
+    if (info->native_context || (uintptr_t)info->native_device >= (uintptr_t)count)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "adopting a HIP device needs no context, and a hipDevice_t below %d cast "
+                         "to a pointer",
+                         count);
+    info->ordinal = (int)(uintptr_t)info->native_device;
+    return TARN_OK;
+}
+
+/* pins_in_place stays false: registered host memory may get another address on the GPU. */
+static tarn_status hip_open(tarn_device *device)
+{
+    tarn_device_info *info = &device->info;
+    hipUUID uuid = {0};
+    char bus_id[TARN_PCI_TEXT_BYTES];
+
+    if (device->is_adopted)
+        TRY(adopt(info));
+    TRY(CALL(hipDeviceGetName, info->name, sizeof info->name, info->ordinal));
+    TRY(CALL(hipDeviceTotalMem, &info->total_bytes, info->ordinal));
+    if (QUIETLY(hipDeviceGetUuid, &uuid, info->ordinal) == hipSuccess)
+        memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
+    /* Only the text has the PCI function. */
+    if (QUIETLY(hipDeviceGetPCIBusId, bus_id, sizeof bus_id, info->ordinal) == hipSuccess)
+        tarn_pci_parse(bus_id, &info->pci);
+    device->features.has_shared_memory = has(device, hipDeviceAttributeManagedMemory);
+    return find_granule(device);
+}
+
+static tarn_status hip_free_bytes(const tarn_device *device, size_t *bytes)
+{
+    return CALL(hipMemGetInfo, bytes, &(size_t){0});
+}
+
+static tarn_status hip_alloc(const tarn_device *device, const struct memory_sort *sort, size_t size,
+                             size_t alignment, void **base)
+{
+    if (sort->kind == TARN_KIND_DEVICE)
+        return CALL(hipMalloc, base, size);
+    /* These flags give coherent memory on a node of the thread's NUMA policy, if that binds or
+     * prefers, and otherwise on the device's node. */
+    if (sort->kind == TARN_KIND_PINNED)
+        return CALL(hipHostMalloc, base, size,
+                    hipHostMallocPortable | hipHostMallocMapped | hipHostMallocNumaUser);
+    TRY(CALL(hipMallocManaged, base, size, hipMemAttachGlobal));
+    if (sort->kind == TARN_KIND_SHARED_READ_ONLY &&
+        CALL(hipMemAdvise, *base, size, hipMemAdviseSetReadMostly, device->info.ordinal) !=
+            TARN_OK) {
+        QUIETLY(hipFree, *base);
+        return self.status;
+    }
+    return TARN_OK;
+}
+
+static tarn_status hip_free(const tarn_device *device, const struct memory_sort *sort, void *base)
+{
+    return sort->kind == TARN_KIND_PINNED ? CALL(hipHostFree, base) : CALL(hipFree, base);
+}
+
+static tarn_status hip_reserve(const tarn_device *device, size_t size, size_t alignment,
+                               void **base)
+{
+    return CALL(hipMemAddressReserve, base, size, alignment, NULL, 0);
+}
+
+static tarn_status hip_unreserve(const tarn_device *device, void *base, size_t size)
+{
+    return CALL(hipMemAddressFree, base, size);
+}
+
+static tarn_status hip_piece_create(const tarn_device *device, size_t size, uint64_t *piece)
+{
+    piece_properties properties = properties_of(device);
+    hipMemGenericAllocationHandle_t handle = NULL;
+
+    TRY(CALL(hipMemCreate, &handle, size, &properties.native, 0));
+    *piece = (uintptr_t)handle;
+    return TARN_OK;
+}
+
+static tarn_status hip_piece_destroy(const tarn_device *device, uint64_t piece)
+{
+    return CALL(hipMemRelease, (void *)piece);
+}
+
+static tarn_status hip_map(const tarn_device *device, void *base, size_t size, uint64_t piece)
+{
+    return CALL(hipMemMap, base, size, 0, (void *)piece, 0);
+}
+
+/* The runtime unmaps only the first piece of a span, so this is called for one at a time. */
+static tarn_status hip_unmap(const tarn_device *device, void *base, size_t size)
+{
+    return CALL(hipMemUnmap, base, size);
+}
+
+static tarn_status hip_allow(const tarn_device *device, void *base, size_t size)
+{
+    hipMemAccessDesc access = {location_of(device), hipMemAccessFlagsProtReadWrite};
+
+    return CALL(hipMemSetAccess, base, size, &access, 1);
+}
+
+/* HIP takes an event for a captured one while the stream that it was last recorded on is capturing,
+ * however long ago it was recorded. ROCm 6 then ruins the capture if anyone asks about the event.
+ */
+struct event {
+    hipEvent_t native;
+    hipStream_t _Atomic stream;
+};
+
+/* The stream may be gone. The runtime looks a handle up before it uses it, and then says so. */
+static bool is_behind_capture(const struct event *event)
+{
+    hipStream_t stream = LOAD(event->stream, relaxed);
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+
+    return stream && QUIETLY(hipStreamIsCapturing, stream, &status) == hipSuccess &&
+           status != hipStreamCaptureStatusNone;
+}
+
+static tarn_status require_usable(const struct event *event)
+{
+    if (is_behind_capture(event))
+        return tarn_fail(TARN_ERROR_BUSY, "HIP cannot wait for a stream while it captures a graph");
+    return TARN_OK;
+}
+
+static tarn_status hip_event_create(const tarn_device *device, void **result)
+{
+    struct event *event = META_NEW(struct event);
+
+    if (!event)
+        return self.status;
+    if (CALL(hipEventCreateWithFlags, &event->native, hipEventDisableTiming) != TARN_OK) {
+        META_DELETE(event);
+        return self.status;
+    }
+    *result = event;
+    return TARN_OK;
+}
+
+static tarn_status hip_event_destroy(const tarn_device *device, void *handle)
+{
+    struct event *event = handle;
+    tarn_status status = CALL(hipEventDestroy, event->native);
+
+    META_DELETE(event);
+    return status;
+}
+
+static tarn_status hip_event_record(const tarn_device *device, void *handle, void *stream)
+{
+    struct event *event = handle;
+
+    STORE(event->stream, stream, relaxed);
+    return CALL(hipEventRecord, event->native, stream);
+}
+
+static tarn_status hip_event_query(const tarn_device *device, void *handle, bool *is_done)
+{
+    const struct event *event = handle;
+    hipError_t result =
+        is_behind_capture(event) ? hipErrorNotReady : QUIETLY(hipEventQuery, event->native);
+
+    *is_done = result == hipSuccess;
+    return result == hipErrorNotReady ? TARN_OK : check("hipEventQuery", result);
+}
+
+/* ROCm 5 refuses to synchronise while any stream captures, even on a relaxed thread, but it does
+ * answer queries. */
+static bool must_poll(hipError_t result)
+{
+    return rocm() < 6 && result == hipErrorStreamCaptureUnsupported;
+}
+
+static tarn_status hip_event_sync(const tarn_device *device, void *handle)
+{
+    const struct event *event = handle;
+
+    TRY(require_usable(event));
+    hipError_t result = QUIETLY(hipEventSynchronize, event->native);
+    if (!must_poll(result))
+        return check("hipEventSynchronize", result);
+    while ((result = QUIETLY(hipEventQuery, event->native)) == hipErrorNotReady)
+        sched_yield();
+    return check("hipEventQuery", result);
+}
+
+static tarn_status hip_stream_create(const tarn_device *device, void **stream)
+{
+    return CALL(hipStreamCreateWithFlags, (hipStream_t *)stream, hipStreamNonBlocking);
+}
+
+static tarn_status hip_stream_destroy(const tarn_device *device, void *stream)
+{
+    return CALL(hipStreamDestroy, stream);
+}
+
+static tarn_status hip_stream_sync(const tarn_device *device, void *stream)
+{
+    hipError_t result = QUIETLY(hipStreamSynchronize, stream);
+    struct event event = {0};
+
+    if (!must_poll(result))
+        return check("hipStreamSynchronize", result);
+    TRY(CALL(hipEventCreateWithFlags, &event.native, hipEventDisableTiming));
+
+    tarn_status status = hip_event_record(device, &event, stream);
+    if (status == TARN_OK)
+        status = hip_event_sync(device, &event);
+    QUIETLY(hipEventDestroy, event.native);
+    return status;
+}
+
+static tarn_status hip_stream_wait(const tarn_device *device, void *stream, void *handle)
+{
+    const struct event *event = handle;
+
+    TRY(require_usable(event));
+    return CALL(hipStreamWaitEvent, stream, event->native, 0);
+}
+
+static tarn_status hip_fill(const tarn_device *device, void *stream, void *base, int byte,
+                            size_t size)
+{
+    return CALL(hipMemsetAsync, base, byte, size, stream);
+}
+
+static tarn_status hip_copy(const tarn_device *device, void *stream, void *to, const void *from,
+                            size_t size)
+{
+    return CALL(hipMemcpyAsync, to, from, size, hipMemcpyDefault, stream);
+}
+
+static tarn_status hip_stream_identity(const tarn_device *device, void *stream, uint64_t *identity)
+{
+    unsigned long long id = 0;
+
+    if (stream == hipStreamPerThread)
+        return fail_per_thread_stream();
+    if (hip.hipStreamGetId)
+        TRY(CALL(hipStreamGetId, stream, &id));
+    *identity = id;
+    return TARN_OK;
+}
+
+/* Capture ids count from 1. */
+static tarn_status hip_capture_id(const tarn_device *device, void *stream, uint64_t *id)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    unsigned long long capture = 0;
+
+    TRY(CALL(hipStreamIsCapturing, stream, &status));
+    if (UNLIKELY(status != hipStreamCaptureStatusNone))
+        TRY(CALL(hipStreamGetCaptureInfo, stream, &status, &capture));
+    *id = capture_id_of((int)status, capture);
+    return TARN_OK;
+}
+
+/* NOLINTEND(misc-unused-parameters) */
+
+const struct driver hip_driver = {
+    .count = hip_count,
+    .open = hip_open,
+    .enter = hip_enter,
+    .leave = hip_leave,
+    .free_bytes = hip_free_bytes,
+    .alloc = hip_alloc,
+    .free = hip_free,
+    .reserve = hip_reserve,
+    .unreserve = hip_unreserve,
+    .piece_create = hip_piece_create,
+    .piece_destroy = hip_piece_destroy,
+    .map = hip_map,
+    .unmap = hip_unmap,
+    .allow = hip_allow,
+    .stream_create = hip_stream_create,
+    .stream_destroy = hip_stream_destroy,
+    .stream_sync = hip_stream_sync,
+    .stream_wait = hip_stream_wait,
+    .fill = hip_fill,
+    .copy = hip_copy,
+    .stream_identity = hip_stream_identity,
+    .capture_id = hip_capture_id,
+    .event_create = hip_event_create,
+    .event_destroy = hip_event_destroy,
+    .event_record = hip_event_record,
+    .event_query = hip_event_query,
+    .event_sync = hip_event_sync,
+};

@@ -1,0 +1,107 @@
+/* The tests' vendor table for HIP. Only making a stream depends on the current device. */
+#include "hip_driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+hip_runtime hip;
+static hipStream_t copy_stream;
+
+void *hip_library(void)
+{
+    const char *wanted = getenv("TARN_TEST_ROCM");
+    void *library = NULL;
+    for (const char *major = wanted ? wanted : "765"; *major && !library; major++) {
+        char soname[32];
+        snprintf(soname, sizeof soname, "libamdhip64.so.%c", *major);
+        library = dlopen(soname, RTLD_NOW);
+    }
+    if (!library || hip.major)
+        return library;
+
+#define X(name) *(void **)&hip.name = dlsym(library, #name);
+    HIP_FUNCTIONS(X)
+#undef X
+    int version = 0;
+    if (hip.hipRuntimeGetVersion(&version) == hipSuccess)
+        hip.major = version / ROCM_MAJOR_UNIT;
+    return library;
+}
+
+static void *stream_create(void)
+{
+    hipStream_t stream = NULL;
+    int previous = 0;
+    CHECK_HIP(hipGetDevice(&previous));
+    CHECK_HIP(hipSetDevice(hip.ordinal));
+    CHECK_HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    CHECK_HIP(hipSetDevice(previous));
+    return stream;
+}
+
+static void *load(int ordinal)
+{
+    void *library = hip_library();
+    int count = 0;
+    if (!library || hip.hipGetDeviceCount(&count) != hipSuccess || ordinal >= count)
+        return NULL;
+    hip.ordinal = ordinal;
+    if (!copy_stream)
+        copy_stream = stream_create();
+    return library;
+}
+
+static void stream_destroy(void *stream)
+{
+    CHECK_HIP(hipStreamDestroy(stream));
+}
+
+static void stream_synchronize(void *stream)
+{
+    CHECK_HIP(hipStreamSynchronize(stream));
+}
+
+static void fill_async(void *base, int byte, size_t size, void *stream)
+{
+    CHECK_HIP(hipMemsetAsync(base, byte, size, stream));
+}
+
+static void copy(void *to, const void *from, size_t size)
+{
+    CHECK_HIP(hipMemcpyAsync(to, from, size, hipMemcpyDefault, copy_stream));
+    stream_synchronize(copy_stream);
+}
+
+static void capture_end(void *stream)
+{
+    hipGraph_t graph = NULL;
+    CHECK_HIP(hipStreamEndCapture(stream, &graph));
+    if (graph)
+        CHECK_HIP(hipGraphDestroy(graph));
+}
+
+static void end_abandoned_capture(void *stream)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    CHECK_HIP(hipStreamIsCapturing(stream, &status));
+    if (status != hipStreamCaptureStatusNone)
+        capture_end(stream);
+}
+
+static void capture_begin(void *stream)
+{
+    CHECK_HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    test_defer(end_abandoned_capture, stream);
+}
+
+const gpu_vendor hip_vendor = {
+    .load = load,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_synchronize = stream_synchronize,
+    .fill_async = fill_async,
+    .copy = copy,
+    .capture_begin = capture_begin,
+    .capture_end = capture_end,
+};
