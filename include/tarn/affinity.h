@@ -43,7 +43,7 @@ typedef struct tarn_affinity {
     uint8_t uuid[16];        /* all zero if unknown, as for a bare PCI address */
     tarn_id_list numa_nodes; /* several if it is no nearer to one than to the others */
     tarn_id_list cpus;       /* whether or not this process may run on them */
-    const tarn_nic *nics;    /* all of the machine's, by tier and then by PCI address */
+    const tarn_nic *nics;    /* all of the machine's, by tier and then in hwloc's order */
     size_t nic_count;
     uint64_t reserved[6];
 } tarn_affinity;

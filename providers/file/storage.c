@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/os.h"
 #include "providers/host/mapping.h"
+#include "topology/text_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,17 +33,12 @@ static tarn_status refuse(const struct storage *storage, tarn_status status, con
 /* A number that sysfs has for a character device, or 0. */
 static size_t device_attribute(dev_t device, const char *name)
 {
-    char text[80];
+    char path[64];
+    char text[32];
     uint64_t value = 0;
 
-    (void)snprintf(text, sizeof text, "/sys/dev/char/%u:%u/%s", major(device), minor(device), name);
-
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    ssize_t length = read(file, text, sizeof text);
-    close(file);
-    if (length <= 0 || text_to_count(text_trim((struct text){text, (size_t)length}), &value))
+    (void)snprintf(path, sizeof path, "/sys/dev/char/%u:%u/%s", major(device), minor(device), name);
+    if (!read_text_file(path, text, sizeof text) || text_to_count(text_trim(text_of(text)), &value))
         return 0;
     return value;
 }

@@ -35,6 +35,7 @@ tarn_status placement_choose(const struct settings *settings, const tarn_device 
 
     placement->policy = has_policy ? (tarn_numa_policy)settings->numa : TARN_NUMA_BIND;
     TRY(nodes_choose(&wish, &placement->nodes, &placement->capacity));
+    placement->is_optional = node_set_has(&placement->nodes, 0) && !nodes_may_be_several();
     /* The other two spill over to the rest of the machine. */
     if (placement->policy != TARN_NUMA_BIND && placement->policy != TARN_NUMA_SPLIT)
         placement->capacity = 0;

@@ -10,7 +10,7 @@
 struct placement {
     tarn_numa_policy policy;
     struct node_set nodes;
-    bool is_optional; /* nobody asked for it, so the kernel may refuse it */
+    bool is_optional; /* the kernel may refuse it: nobody asked, or there is only one node */
     size_t capacity;  /* the memory that it confines pages to; 0 if it does not, or is unknown */
 };
 

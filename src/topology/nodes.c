@@ -1,13 +1,12 @@
 #include "topology/nodes.h"
 
 #include "base/error.h"
+#include "topology/text_file.h"
 #include "topology/topology.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tarn/affinity.h>
-#include <unistd.h>
 
 /* Figures within this fraction of the best tie with it: like nodes differ by what the kernel and
  * the firmware keep. */
@@ -135,19 +134,13 @@ tarn_status nodes_choose(const struct node_wish *wish, struct node_set *nodes, s
 }
 
 /* A kernel without NUMA has no such file. */
-static bool may_have_several_nodes(void)
+bool nodes_may_be_several(void)
 {
-    char online[16] = "";
+    char online[16];
 
-    if (secure_getenv("HWLOC_XMLFILE"))
-        return true;
-
-    int file = open("/sys/devices/system/node/online", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool is_list = read(file, online, sizeof online - 1) > 0 && strpbrk(online, ",-");
-    close(file);
-    return is_list;
+    return secure_getenv("HWLOC_XMLFILE") ||
+           (read_text_file("/sys/devices/system/node/online", online, sizeof online) &&
+            strpbrk(online, ",-"));
 }
 
 bool nodes_near(const tarn_device *device, struct node_set *nodes)
@@ -157,7 +150,7 @@ bool nodes_near(const tarn_device *device, struct node_set *nodes)
     tarn_affinity affinity;
     bool is_any_far = false;
 
-    if (!may_have_several_nodes())
+    if (!nodes_may_be_several())
         return false;
     error_save(&error);
     if (tarn_device_affinity(device, &affinity) != TARN_OK ||

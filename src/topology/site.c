@@ -89,11 +89,6 @@ static tarn_nic describe_nic(hwloc_obj_t nic, hwloc_obj_t device)
     return result;
 }
 
-static bool comes_before(const tarn_nic *a, const tarn_nic *b)
-{
-    return a->tier != b->tier ? a->tier < b->tier : pci_key(a->pci) < pci_key(b->pci);
-}
-
 static void rank_nics(hwloc_topology_t topology, hwloc_obj_t device, tarn_nic *nics)
 {
     size_t count = 0;
@@ -104,7 +99,7 @@ static void rank_nics(hwloc_topology_t topology, hwloc_obj_t device, tarn_nic *n
 
         tarn_nic nic = describe_nic(object, device);
         size_t place = count++;
-        for (; place > 0 && comes_before(&nic, &nics[place - 1]); place--)
+        for (; place > 0 && nic.tier < nics[place - 1].tier; place--)
             nics[place] = nics[place - 1];
         nics[place] = nic;
     }

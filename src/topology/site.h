@@ -14,7 +14,7 @@ struct site {
     tarn_affinity affinity;
 };
 
-/* Orders addresses as people list them. Unknown ones share the last key. */
+/* An address as one number. Unknown ones share a key. */
 static inline uint64_t pci_key(tarn_pci_address address)
 {
     if (!address.is_known)

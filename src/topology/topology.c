@@ -2,10 +2,14 @@
 
 #include "base/error.h"
 #include "base/library.h"
+#include "base/meta.h"
+#include "topology/text_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LARGEST_XML (64 * MIB) /* only the pages that the file fills cost memory */
 
 #define SYMBOL(function) {"hwloc_" #function, &hwloc.function, false},
 
@@ -20,6 +24,32 @@ static struct library library = {
 };
 
 static _Atomic(hwloc_topology_t) topologies[WITH_DEVICES + 1];
+
+/* hwloc's own parser refuses comments, and its libxml2 plug-in does not start in a library that
+ * was loaded privately. */
+static void strip_comments(char *xml)
+{
+    for (char *end; (xml = strstr(xml, "<!--")) && (end = strstr(xml, "-->"));) {
+        end += strlen("-->");
+        end += strspn(end, " \t\r\n");
+        memmove(xml, end, strlen(end) + 1);
+    }
+}
+
+/* Leaves errno set. */
+static bool load_xml(hwloc_topology_t topology, const char *path)
+{
+    char *xml = meta_alloc(LARGEST_XML);
+    bool is_loaded = xml && read_text_file(path, xml, LARGEST_XML);
+
+    if (is_loaded) {
+        strip_comments(xml);
+        is_loaded = hwloc.topology_set_xmlbuffer(topology, xml, (int)strlen(xml) + 1) == 0 &&
+                    hwloc.topology_load(topology) == 0;
+    }
+    meta_free(xml, LARGEST_XML);
+    return is_loaded;
+}
 
 static tarn_status discover(hwloc_topology_t topology, enum topology_detail detail)
 {
@@ -38,7 +68,7 @@ static tarn_status discover(hwloc_topology_t topology, enum topology_detail deta
         return hwloc.topology_load(topology) == 0 ? TARN_OK : fail_errno("hwloc_topology_load");
 
     /* Left to itself, hwloc passes over a file that it cannot open and describes this machine. */
-    if (hwloc.topology_set_xml(topology, file) == 0 && hwloc.topology_load(topology) == 0)
+    if (load_xml(topology, file))
         return TARN_OK;
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                      "HWLOC_XMLFILE: hwloc cannot read '%.256s' as a topology: %s", file,

@@ -10,7 +10,7 @@
 
 /* clang-format off */
 #define HWLOC_FUNCTIONS(X)                                                                         \
-    X(topology_init) X(topology_destroy) X(topology_load) X(topology_set_xml)                      \
+    X(topology_init) X(topology_destroy) X(topology_load) X(topology_set_xmlbuffer)                \
     X(topology_set_flags) X(topology_set_components) X(topology_set_io_types_filter)               \
     X(topology_get_allowed_nodeset) X(get_obj_by_depth) X(get_cpubind) X(memattr_get_value)        \
     X(bitmap_alloc) X(bitmap_free) X(bitmap_only) X(bitmap_next) X(bitmap_weight)                  \

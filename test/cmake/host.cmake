@@ -1,0 +1,24 @@
+# Host placement, files and affinity.
+file(GLOB topologies CONFIGURE_DEPENDS topologies/*.xml)
+foreach(topology ${topologies})
+    cmake_path(GET topology FILENAME name)
+    configure_file(${topology} ${test_libraries}/topologies/${name} COPYONLY)
+endforeach()
+
+foreach(settings nodes=all,huge_pages=transparent numa=split mapping=shared
+        mapping=shared,pool=proxy)
+    tarn_test(conformance-host,${settings} test-conformance --spec host,${settings})
+endforeach()
+tarn_test(conformance-file test-conformance --spec host,file=.)
+tarn_test(conformance-file,pool=proxy test-conformance --spec host,file=.,pool=proxy)
+
+set(TARN_TOPOLOGIES "$ENV{TARN_TOPOLOGIES}" CACHE PATH
+    "A folder of hwloc files of real machines, with the expected answers in its SOURCES.md")
+if(TARN_TOPOLOGIES)
+    set_tests_properties(real_topologies PROPERTIES ENVIRONMENT TARN_TOPOLOGIES=${TARN_TOPOLOGIES})
+endif()
+
+tarn_test_program(gpu-affinity tarn gpu/affinity.c)
+if(TARN_HAS_CUDA)
+    tarn_gpu_test(cuda affinity test-gpu-affinity --spec cuda:0)
+endif()

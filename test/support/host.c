@@ -1,0 +1,73 @@
+#include "host.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void use_topology(const char *name)
+{
+    char relative[NAME_MAX];
+    char path[PATH_MAX];
+    snprintf(relative, sizeof relative, "../lib/test/topologies/%s.xml", name);
+    test_path(path, sizeof path, relative);
+    setenv("HWLOC_XMLFILE", path, 1);
+}
+
+bool is_hwloc_loaded(void)
+{
+    return dlopen("libhwloc.so.15", RTLD_NOW | RTLD_NOLOAD) != NULL;
+}
+
+kernel_policy policy_at(const void *address)
+{
+    kernel_policy policy = {0};
+    if (syscall(SYS_get_mempolicy, &policy.mode, policy.nodes, 8 * sizeof policy.nodes, address,
+                address ? (long)MPOL_F_ADDR : 0L) != 0)
+        test_skip("the kernel does not report NUMA policies to this process");
+    return policy;
+}
+
+size_t resident_bytes(void *base, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    unsigned char *states = test_scratch(size / page + 1);
+    size_t bytes = 0;
+    REQUIRE(mincore(base, size, states) == 0);
+    for (size_t i = 0; i < size / page; i++)
+        bytes += (states[i] & 1) * page;
+    return bytes;
+}
+
+tarn_placement placement_of(tarn_pool *pool)
+{
+    tarn_placement placement;
+    REQUIRE_OK(tarn_provider_get_placement(tarn_pool_provider(pool), &placement));
+    return placement;
+}
+
+void check_spec_refused(const char *spec, tarn_status status, const char *cause)
+{
+    tarn_pool *pool = NULL;
+    CHECK_STATUS(tarn_pool_open(spec, &pool), status);
+    CHECK_ERROR_SAYS(cause);
+    CHECK(pool == NULL);
+}
+
+void run_forked(void (*body)(void *), void *argument)
+{
+    int status = 0;
+    pid_t child = fork();
+    REQUIRE(child >= 0);
+    if (child == 0) {
+        test_run_guarded(body, argument);
+        _exit(test_has_failed());
+    }
+    REQUIRE(waitpid(child, &status, 0) == child);
+    CHECK_EQ(status, 0);
+}
