@@ -105,6 +105,24 @@ static ALWAYS_INLINE tarn_status free_for_reuse(struct owner owner, void *ptr, s
     return status;
 }
 
+/* An exclusive stream may run out of order, so a block is reused only behind its event's barrier.
+ */
+static tarn_status free_exclusively(struct owner owner, void *ptr, struct lane *lane, void *own)
+{
+    uint64_t batch = LOAD(lane->line->open_batch, seq_cst);
+    tarn_status status = TARN_OK;
+
+    if (own && deferred_clear_for(lane, ptr) && timeline_flush(lane->line) == TARN_OK) {
+        status = owner.pool->ops->lane_free(own, owner.region, ptr, batch);
+        STORE(lane->has_new, true, release);
+        return status;
+    }
+    TRY(deferred_free(owner.pool, owner.region, ptr, lane, NULL));
+    collect_flush(lane);
+    collect_some(lane);
+    return TARN_OK;
+}
+
 /* Frees after the stream's work so far, and after its capture if it has one. */
 static tarn_status free_on_lanes(struct owner owner, void *ptr, struct lane *lane,
                                  struct lane *capture)
@@ -112,6 +130,8 @@ static tarn_status free_on_lanes(struct owner owner, void *ptr, struct lane *lan
     struct lane *current = capture ? capture : lane;
     void *own = owner.pool->ops->lane_create ? lane_own(current) : NULL;
 
+    if (lane->line->is_exclusive)
+        return free_exclusively(owner, ptr, lane, own);
     if (own && deferred_clear_for(current, ptr))
         return free_for_reuse(owner, ptr, current, own);
     TRY(deferred_free(owner.pool, owner.region, ptr, lane, capture));
@@ -128,8 +148,6 @@ static NOINLINE tarn_status free_slowly(struct owner owner, void *ptr, timeline 
 
     struct lane *lane = lane_get(line, owner.pool);
     tarn_status status = lane ? free_on_lanes(owner, ptr, lane, capture) : self.status;
-    if (lane && status == TARN_OK && line->is_exclusive)
-        collect_flush(lane);
     if (lane)
         lane_put(lane);
     if (capture)

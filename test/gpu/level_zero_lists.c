@@ -3,6 +3,8 @@
 #include "support/pools.h"
 #include "support/workers.h"
 
+#include <limits.h>
+
 static fake_work use_and_free_on(tarn_pool *pool, size_t size, test_stream stream)
 {
     void *block = NOT_NULL(tarn_alloc_async(pool, size, stream.handle));
@@ -65,6 +67,21 @@ TEST(an_event_is_not_reset_under_a_list_that_has_yet_to_wait_for_it)
         gpu.fake->complete(use_and_free_on(pool, KIB, first));
     CHECK(!gpu.fake->is_done(holding_up));
     CHECK_EQ(gpu.fake->read().violations, violations);
+}
+
+TEST(a_list_reuses_no_block_without_a_barrier)
+{
+    gpu_require_fake();
+    test_stream stream = gpu_stream();
+    tarn_pool *pool = pool_open("%s", gpu.name);
+    void *block = NOT_NULL(tarn_alloc_async(pool, MIB, stream.handle));
+    gpu.fake->launch(stream.native, block, MIB);
+    gpu.fake->fail(FAKE_CALL_RECORD, 0, UINT_MAX, FAKE_OUT_OF_MEMORY);
+    CHECK_OK(tarn_free_async(block, stream.handle));
+    CHECK(!spans_overlap(NOT_NULL(tarn_alloc_async(pool, MIB, stream.handle)), MIB, block, MIB));
+    CHECK_STATUS(tarn_stream_flush(stream.handle), TARN_ERROR_OUT_OF_MEMORY);
+    gpu.fake->fail(FAKE_CALL_RECORD, 0, 0, FAKE_OK);
+    CHECK_OK(tarn_stream_flush(stream.handle));
 }
 
 TEST(a_list_that_keeps_up_needs_few_events)
