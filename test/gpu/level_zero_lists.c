@@ -63,6 +63,7 @@ TEST(an_event_is_not_reset_under_a_list_that_has_yet_to_wait_for_it)
     CHECK(gpu.fake->is_ordered_before(awaited, second.native));
 
     uint64_t violations = gpu.fake->read().violations;
+    gpu.fake->complete(awaited);
     for (int round = 0; round < 10; round++)
         gpu.fake->complete(use_and_free_on(pool, KIB, first));
     CHECK(!gpu.fake->is_done(holding_up));
