@@ -7,6 +7,7 @@
 #define __HIP_PLATFORM_AMD__
 #endif
 #include <hip/hip_runtime_api.h>
+#include <stddef.h>
 
 /* hipRuntimeGetVersion gives, for example, 60342134 for 6.3. */
 #define ROCM_MAJOR_UNIT 10000000

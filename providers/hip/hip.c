@@ -9,6 +9,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tarn/affinity.h>
 
 /* clang-format off */

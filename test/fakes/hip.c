@@ -4,6 +4,7 @@
 #include "model.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* The parameters here have this project's names, not the header's. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
