@@ -358,7 +358,7 @@ static tarn_status parse_scope(struct text text, struct scope *scope)
 
     *scope = (struct scope){.backend = -1, .ordinal = -1};
     if (text_find(text_split(&before_colon, ":"), backend_names) >= 0) {
-        struct device_name device;
+        struct device_name device = {0};
 
         TRY(parse_device_name(word, &device));
         scope->backend = (int)device.backend;
