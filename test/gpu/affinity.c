@@ -15,6 +15,19 @@ static void check_refused_on_gpu(const char *settings, const char *cause)
     check_spec_refused(spec, TARN_ERROR_INVALID_ARGUMENT, cause);
 }
 
+/* Pages that a driver maps have no policy of their own: they follow the thread's, which must be
+ * put back afterwards. */
+static void check_pinned_policy(const char *settings, int mode)
+{
+    int thread_mode = policy_at(NULL).mode;
+    void *block = NOT_NULL(tarn_alloc(pool_open("%s,kind=pinned,%s", gpu.name, settings), MIB));
+    CHECK_EQ(policy_at(NULL).mode, thread_mode);
+    if (region_of(block).backend == TARN_BACKEND_CUDA) {
+        CHECK_EQ(policy_at(block).mode, mode);
+        CHECK_EQ(policy_at(block).nodes[0], 1);
+    }
+}
+
 TEST(a_pointer_has_the_identity_of_its_gpu)
 {
     tarn_device_info info;
@@ -40,11 +53,7 @@ TEST(placement_is_for_pinned_memory_only)
     check_refused_on_gpu("kind=shared,huge_pages=2M", "pinned");
     check_refused_on_gpu("kind=pinned,mapping=shared", "mapping");
     check_refused_on_gpu("kind=pinned,file=.", "'host'");
-
-    policy_at(NULL);
-    tarn_pool *pool = pool_open("%s,kind=pinned,nodes=0", gpu.name);
-    kernel_policy policy = policy_at(NOT_NULL(tarn_alloc(pool, MIB)));
-    CHECK(policy.mode == MPOL_BIND && policy.nodes[0] == 1);
+    check_pinned_policy("nodes=0", MPOL_BIND);
 }
 
 /* The fake's devices are on buses 1 to 4: on nodes 0, 0 and 8 of this topology, and not in it. */
@@ -63,14 +72,13 @@ ISOLATED_TEST(pinned_memory_prefers_the_node_of_its_gpu)
     }
     CHECK_EQ(placement_of(pool_open("%s,kind=pinned,numa=off", gpu.name)).policy, TARN_NUMA_OFF);
     CHECK_EQ(placement_of(pool_open("%s,kind=pinned,numa=bind", gpu.name)).nodes[0], 1);
-    CHECK_EQ(policy_at(NOT_NULL(tarn_alloc(pool_open("%s,kind=pinned", gpu.name), MIB))).mode,
-             MPOL_PREFERRED);
+    check_pinned_policy("numa=auto", MPOL_PREFERRED);
 }
 
 ISOLATED_TEST(pinned_memory_needs_no_topology)
 {
     gpu_require_fake();
-    leave_idle(pool_open("%s,kind=pinned,huge_pages=off", gpu.name), MIB);
+    leave_idle(pool_open("%s,kind=pinned", gpu.name), MIB);
     if (access("/sys/devices/system/node/node1", F_OK) != 0)
         CHECK(!is_hwloc_loaded());
 
