@@ -4,7 +4,9 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.c src/*/*.c pools/disjoint/*.c pools/p
 add_library(tarn_objects OBJECT ${sources})
 target_include_directories(tarn_objects PUBLIC include src ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tarn_objects PUBLIC $<$<BOOL:${TARN_DYNAMIC_TLS}>:TARN_DYNAMIC_TLS>)
-target_compile_options(tarn_objects PRIVATE -fno-semantic-interposition -fno-plt)
+# Pairing the fields of a node into vector stores only makes their next loads wait.
+target_compile_options(tarn_objects PRIVATE -fno-semantic-interposition -fno-plt
+    -falign-functions=64 -fno-tree-vectorize -fno-tree-slp-vectorize)
 target_link_libraries(tarn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Only the header: the library is loaded on first use.

@@ -136,6 +136,7 @@ struct tarn_pool_ops {
      * A lane holds the blocks that one stream has freed, each with a batch number; a later batch
      * never finishes before an earlier one. `lane_settle` frees those up to `batch`, or, given
      * `heir`, moves them to that lane under `heir_batch`; it returns whether there were any.
+     * If `heir` is the lane itself, its own stream needs memory: free only what it could not reuse.
      * A lane is settled before it is destroyed. */
     void *(*lane_create)(void *state);
     void (*lane_destroy)(void *lane);

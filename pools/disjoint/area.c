@@ -32,7 +32,7 @@ void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cach
 
 static size_t page_table_bytes(const struct area *area)
 {
-    return (area->span.size >> PAGE_SHIFT) * sizeof(struct page);
+    return (area->span.size >> PAGE_SHIFT) * sizeof(void *);
 }
 
 static void area_delete(struct area *area)
@@ -107,6 +107,7 @@ static size_t wanted_region_bytes(const struct heap *heap, size_t least)
 
 static struct extent *area_open(struct heap *heap, struct area *area)
 {
+    area->guess_id = heap->uses_ranges ? region_id(&area->region) : 0;
     area->backed_end = area->region.base + (heap->uses_ranges ? 0 : area->region.size);
     heap->address_bytes += area->region.size;
     heap->grown_bytes += area->backed_end - area->region.base;
@@ -156,12 +157,23 @@ tarn_status heap_add_area(struct heap *heap, size_t size, size_t alignment)
     return status;
 }
 
+/* What slabs need drifts with the caches, even when a program repeats itself. So their heap, which
+ * is usually small beside the pool, gets enough spare to ride that out. */
+static size_t backing_step(const struct heap *heap)
+{
+    size_t step = heap->grown_bytes / BACKING_STEPS;
+
+    if (heap->holds_slabs)
+        step = max_size(heap->grown_bytes / SLAB_BACKING_STEPS,
+                        LOAD(heap->pool->reserved_bytes, relaxed) / BACKING_STEPS / 2);
+    return clamp_size(step, LEAST_BACKING_STEP, LARGEST_BACKING_STEP);
+}
+
 tarn_status heap_back(struct heap *heap, struct extent *extent, uintptr_t gap, uintptr_t end)
 {
     struct area *area = area_of(extent);
     size_t granule = heap->pool->provider->info.granule;
-    size_t steps = heap->holds_slabs ? SLAB_BACKING_STEPS : BACKING_STEPS;
-    size_t step = clamp_size(heap->grown_bytes / steps, LEAST_BACKING_STEP, LARGEST_BACKING_STEP);
+    size_t step = backing_step(heap);
     uintptr_t room_end = align_down(extent->base + extent->size, granule);
     uintptr_t start = align_down(gap, granule);
     uintptr_t needed_end = min_size(align_up(end, granule), room_end);

@@ -15,18 +15,10 @@
 #define PAGE_SHIFT 16
 #define PAGE_BYTES ((size_t)1 << PAGE_SHIFT)
 
-/* What a free needs to know of the slab that a page belongs to, in half a cache line. */
-struct page {
-    uint64_t reciprocal; /* of the block size; 0 if the page is in no slab */
-    uintptr_t slab_base;
-    _Atomic uint8_t *states;
-    uint32_t size_class;
-    uint32_t shard_number;
-};
-
 struct area {
     tarn_region region;
-    struct page *pages; /* only in the heap of slabs */
+    struct slab *_Atomic *pages; /* the slab that each is in; only in the heap of slabs */
+    uint64_t guess_id; /* the region's id; 0 for plain regions, which are too many to guess among */
     size_t cache_slot;
     struct heap *heap;
     uintptr_t backed_end; /* everything below is backed */
@@ -36,8 +28,8 @@ struct area {
 
 /* When the pool next looks at the clock. */
 struct pace {
-    uint32_t left;
-    uint32_t stride;
+    int32_t left;
+    int32_t stride;
 };
 
 struct heap {

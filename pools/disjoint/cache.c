@@ -201,7 +201,7 @@ static struct shard *shard_without_cache(struct caches *caches)
     return shard;
 }
 
-void *cache_refill_and_pop(struct caches *caches, size_t size_class)
+void *cache_refill_and_pop(struct caches *caches, size_t size_class, void *lane)
 {
     struct ticket ticket;
     struct shard *shard;
@@ -219,7 +219,7 @@ void *cache_refill_and_pop(struct caches *caches, size_t size_class)
             thread_leave(cache->thread);
         if (has_block)
             return ticket_redeem(ticket);
-    } while (shard_grow(&caches->slabs, shard, size_class) == TARN_OK);
+    } while (shard_grow(&caches->slabs, shard, size_class, lane) == TARN_OK);
 
     if (self.status == TARN_ERROR_OUT_OF_MEMORY &&
         slabs_draw_any(&caches->slabs, size_class, &ticket))

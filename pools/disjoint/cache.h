@@ -64,30 +64,45 @@ static ALWAYS_INLINE bool magazine_push(struct magazine *magazine, struct ticket
 
 void caches_share_shard(struct caches *caches, size_t shard_number);
 
+/* Whether a live block starts at the address, and the cache, which this thread has entered, may
+ * free it with plain stores. A private slab gets a new base only from this thread. */
+static ALWAYS_INLINE bool cache_owns(const struct cache *cache, const struct slab *slab,
+                                     uintptr_t address, size_t *index)
+{
+    return LIKELY(cache) && LIKELY(LOAD(cache->private_shard, relaxed) == slab->shard_number) &&
+           LIKELY(slab_locate(slab, address - LOAD(slab->base, relaxed), index)) &&
+           LIKELY(LOAD(slab->states[*index], relaxed) == STATE_LIVE);
+}
+
 /* Ends the life of the block at the address, for any thread. Called with no lock, outside
  * thread_enter. */
-static ALWAYS_INLINE bool caches_retire(struct caches *caches, const struct page *page,
-                                        uintptr_t address, struct ticket *ticket)
+static ALWAYS_INLINE bool caches_retire(struct caches *caches, struct slab *slab, uintptr_t address,
+                                        size_t *index)
 {
-    size_t index = 0;
+    uintptr_t base = LOAD(slab->base, relaxed);
 
-    if (UNLIKELY(!page_locate(page, address, &index)))
+    if (UNLIKELY(!slab_locate(slab, address - base, index) || *index >= slab->block_count))
         return false;
-    *ticket = make_ticket(address, page->states + index, index);
 
     /* Acquire pairs with the store that ends the privacy, after the owner's last plain free. */
-    const struct cache *owner = LOAD(caches->sole_freers[page->shard_number], acquire);
+    const struct cache *owner = LOAD(caches->sole_freers[slab->shard_number], acquire);
     if (UNLIKELY(owner && owner != LOAD(*thread_slot(self.thread, caches->slot), relaxed)))
-        caches_share_shard(caches, page->shard_number);
-    return atomic_exchange_explicit(ticket_state(*ticket), STATE_FREE, memory_order_relaxed) ==
-           STATE_LIVE;
+        caches_share_shard(caches, slab->shard_number);
+    if (UNLIKELY(atomic_exchange(&slab->states[*index], STATE_FREE) != STATE_LIVE))
+        return false;
+    if (LIKELY(base == LOAD(slab->base, relaxed)))
+        return true;
+
+    /* A double free so slow that the slab has moved on: that block is someone else's. */
+    STORE(slab->states[*index], STATE_LIVE, relaxed);
+    return false;
 }
 
 void caches_init(struct caches *caches, tarn_pool *pool);
 void caches_destroy(struct caches *caches);
 
 /* The slow paths, entered outside thread_enter. The first returns NULL with the error set. */
-void *cache_refill_and_pop(struct caches *caches, size_t size_class);
+void *cache_refill_and_pop(struct caches *caches, size_t size_class, void *lane);
 void cache_spill_and_push(struct caches *caches, size_t size_class, struct ticket ticket);
 
 /* Empties this thread's cache, or all. */

@@ -3,7 +3,7 @@
 #include "base/os.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
-#define LONGEST_STRIDE 32
+#define LONGEST_STRIDE 64
 
 tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged)
 {
@@ -39,14 +39,13 @@ bool decay_look(struct disjoint *pool)
     return now != last_look;
 }
 
-NOINLINE void decay_look_and_pace(struct disjoint *pool)
+void decay_look_and_pace(struct disjoint *pool)
 {
     struct pace *pace = &pool->large.pace;
-
-    pace->left = pace->stride;
-    lock_drop(&pool->large.lock);
     bool is_slow = decay_look(pool);
-    lock_take(&pool->large.lock);
-    pace->stride = is_slow ? 0 : (uint32_t)min_size(2 * pace->stride + 1, LONGEST_STRIDE);
+    atomic_bool *taken = lock_take_briefly(&pool->large.lock);
+
+    pace->stride = is_slow ? 0 : (int32_t)min_size(2 * (size_t)pace->stride + 1, LONGEST_STRIDE);
     pace->left = pace->stride;
+    lock_drop_briefly(taken);
 }

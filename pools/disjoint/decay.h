@@ -10,14 +10,7 @@ tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged);
 /* Called with no lock held. Returns whether the clock has moved since the last look. */
 bool decay_look(struct disjoint *pool);
 
-/* Looks, and sets when the heap of large blocks looks next. Drops that heap's lock meanwhile. */
+/* Looks, and sets after how many calls on large blocks to look again. */
 void decay_look_and_pace(struct disjoint *pool);
-
-/* Counts a call on large blocks, with their heap's lock held. */
-static ALWAYS_INLINE void decay_count(struct disjoint *pool)
-{
-    if (UNLIKELY(pool->large.pace.left-- == 0))
-        decay_look_and_pace(pool);
-}
 
 #endif

@@ -31,6 +31,8 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
     heap_init(&pool->large, owner, false, NO_SLOT);
+    owner->cached_limit = pool->slab_limit;
+    owner->cache_slot = pool->caches.slot;
     *state = pool;
     return TARN_OK;
 }
@@ -44,35 +46,26 @@ static void disjoint_destroy(void *state)
     META_DELETE(pool);
 }
 
-static void *disjoint_alloc(void *state, size_t size, size_t alignment)
+static NOINLINE void *disjoint_alloc(void *state, size_t size, size_t alignment)
 {
     struct disjoint *pool = state;
     size_t last_byte = (max_size(size, 1) - 1) | (alignment - 1);
 
     /* A slab is aligned only to a page. */
     if (last_byte < pool->slab_limit && alignment <= PAGE_BYTES)
-        return small_alloc(pool, last_byte, alignment);
-    return large_alloc(pool, max_size(size, 1), alignment, NULL);
+        return small_alloc(pool, last_byte, alignment, NULL);
+    return alignment <= pool->large.unit ? large_alloc(pool, size, NULL)
+                                         : large_alloc_slowly(pool, size, alignment, NULL);
 }
 
-static NOINLINE void *alloc_plain_slowly(struct disjoint *pool, size_t size)
-{
-    void *block = size > pool->slab_limit ? large_alloc(pool, size, 1, NULL)
-                                          : disjoint_alloc(pool, size, pool->large.unit);
-
-    return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
-}
-
+/* tarn_alloc has tried this thread's cache already. */
 static void *disjoint_alloc_plain(void *state, size_t size)
 {
     struct disjoint *pool = state;
-    size_t last_byte = (size - 1) | pool->unit_mask; /* size 0 wraps round to the slow path */
-    void *block = NULL;
+    void *block = size > pool->slab_limit ? large_alloc(pool, size, NULL)
+                                          : disjoint_alloc(pool, size, pool->large.unit);
 
-    if (LIKELY(last_byte < pool->slab_limit) &&
-        LIKELY(small_alloc_quickly(pool, last_byte, &block)))
-        return block;
-    return alloc_plain_slowly(pool, size);
+    return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
 }
 
 static NOINLINE tarn_status free_large(struct area *area, void *ptr)
@@ -80,7 +73,7 @@ static NOINLINE tarn_status free_large(struct area *area, void *ptr)
     return large_free(area, ptr, NULL, 0);
 }
 
-static tarn_status disjoint_free(tarn_region *region, void *ptr)
+tarn_status disjoint_free(tarn_region *region, void *ptr)
 {
     struct area *area = area_from(region);
 
@@ -104,18 +97,9 @@ static void *disjoint_find_block(tarn_region *region, const void *ptr, size_t *s
 
 static size_t disjoint_usable_size(tarn_region *region, const void *ptr)
 {
-    struct area *area = area_from(region);
-    size_t index = 0;
     size_t size = 0;
 
-    if (!area->pages)
-        return disjoint_find_block(region, ptr, &size) == ptr ? size : 0;
-
-    const struct page *page = page_of(area, (uintptr_t)ptr);
-    if (page_locate(page, (uintptr_t)ptr, &index) &&
-        LOAD(page->states[index], relaxed) == STATE_LIVE)
-        size = class_size(page->size_class);
-    return size;
+    return disjoint_find_block(region, ptr, &size) == ptr ? size : 0;
 }
 
 static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)

@@ -17,6 +17,9 @@
 
 extern const tarn_pool_ops disjoint_pool_ops;
 
+/* Its `free`. Hidden, so that comparing with it takes no load. */
+__attribute__((visibility("hidden"))) tarn_status disjoint_free(tarn_region *region, void *ptr);
+
 /* Checks every structure of a pool that no thread is using. Returns NULL, or what is broken. */
 const char *disjoint_verify(tarn_pool *pool);
 

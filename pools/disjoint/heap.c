@@ -34,20 +34,27 @@ static struct extent *find_run(const struct heap *heap, const struct bins *lane,
     return best;
 }
 
+static bool is_hole(const struct extent *extent)
+{
+    return extent && extent->bin != TAIL_BIN;
+}
+
 static struct extent *choose(const struct heap *heap, size_t size, size_t alignment,
                              const struct bins *lane)
 {
-    struct extent *found = lane ? bins_find(lane, size, alignment, PROBES) : NULL;
+    struct extent *own = lane ? bins_find(lane, size, alignment, PROBES) : NULL;
+    struct extent *idle = is_hole(own) ? own : bins_find(&heap->idle, size, alignment, PROBES);
 
-    if (!found)
-        found = bins_find(&heap->idle, size, alignment, PROBES);
-    if (!lane || (found && found->bin != TAIL_BIN))
-        return found;
+    /* Before a new region is paid for, a long search is cheap. */
+    if (!idle)
+        idle = bins_find(&heap->idle, size, alignment, SIZE_MAX);
+    if (!lane || is_hole(idle))
+        return idle;
 
     struct extent *run = find_run(heap, lane, size);
-    if (run)
-        return run;
-    return found && found->prev->owner == lane ? found->prev : found;
+    if (run || own)
+        return run ? run : own;
+    return idle && idle->prev->owner == lane ? idle->prev : idle;
 }
 
 /* Backs the idle extent that holds `gap`, in the run that starts at `extent`. */

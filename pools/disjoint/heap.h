@@ -5,26 +5,29 @@
 
 #include "pools/disjoint/area.h"
 
-/* How many extents of a bin are compared. */
+/* How many extents of a bin are compared. Taking the first is a tenth faster, but costs the
+ * cupy-solver trace 3% more memory. */
 #define PROBES 8
 
-/* The extents that one stream has freed, stamped with their batch. Always backed. */
+/* The stream that an allocation is for. */
 struct heap_lane {
-    struct bins *bins;
-    void *handle; /* what the pool's core knows the lane by */
+    struct bins *bins; /* the extents that it has freed, stamped with their batch; or NULL */
+    void *handle;      /* what Tarn knows the lane by */
 };
 
 /* All these are called with the lock held. Sizes are multiples of the unit, below SIZE_LIMIT. */
 
-/* Takes a block if an extent of `bins` has room that is known to be backed, else returns NULL. */
-static ALWAYS_INLINE struct extent *heap_take_quickly(struct heap *heap, struct bins *bins,
+/* Takes a block if that needs no second thought and no new memory, else returns NULL. */
+static ALWAYS_INLINE struct extent *heap_take_quickly(struct heap *heap, struct bins *lane,
                                                       size_t size)
 {
-    struct extent *extent = bins_find(bins, size, 1, PROBES);
+    struct extent *extent = bins_find(lane ? lane : &heap->idle, size, 1, PROBES);
 
-    if (UNLIKELY(!extent ||
-                 (bins == &heap->idle && extent->base + size > area_of(extent)->backed_end) ||
-                 !heap->store.spares))
+    if (UNLIKELY(!extent || !heap->store.spares))
+        return NULL;
+    /* A lane's extents are always backed, but its tail comes after idle holes. */
+    if (lane ? extent->bin == TAIL_BIN && bins_next(&heap->idle, 0) < TAIL_BIN
+             : UNLIKELY(extent->base + size > area_of(extent)->backed_end))
         return NULL;
     return extent_take_front(&heap->store, extent, size);
 }

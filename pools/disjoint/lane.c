@@ -23,7 +23,6 @@ struct stack {
 struct disjoint_lane {
     struct lock lock; /* RANK_LANE; guards the stacks */
     struct disjoint *pool;
-    struct heap_lane large;
     struct stack stacks[CLASS_COUNT];
     struct link in_pool;
     struct bins bins; /* guarded by the heap's lock */
@@ -36,7 +35,6 @@ void *disjoint_lane_create(void *state)
     if (!lane)
         return NULL;
     lane->pool = state;
-    lane->large = (struct heap_lane){&lane->bins, lane};
     lock_init(&lane->lock, RANK_LANE);
     lock_take(global_lock(RANK_LANE));
     list_push(&lane->pool->lanes, &lane->in_pool);
@@ -59,7 +57,7 @@ void disjoint_lane_destroy(void *handle)
 
 static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
 {
-    return large_alloc(lane->pool, size, lane->pool->large.unit, &lane->large);
+    return large_alloc(lane->pool, size, &(struct heap_lane){&lane->bins, lane});
 }
 
 void *disjoint_lane_alloc(void *handle, size_t size)
@@ -69,18 +67,22 @@ void *disjoint_lane_alloc(void *handle, size_t size)
     size_t last_byte = (max_size(size, 1) - 1) | pool->unit_mask;
 
     if (last_byte >= pool->slab_limit)
-        return alloc_large(lane, max_size(size, 1));
+        return alloc_large(lane, size);
 
     struct stack *stack = &lane->stacks[class_of(last_byte)];
-    lock_take(&lane->lock);
+    atomic_bool *taken = lock_take_briefly(&lane->lock);
     void *block = stack->count > 0 ? ticket_redeem(stack->blocks[--stack->count].ticket) : NULL;
-    lock_drop(&lane->lock);
-    return block ? block : small_alloc(pool, last_byte, pool->large.unit);
+    lock_drop_briefly(taken);
+    return LIKELY(block) ? block : small_alloc(pool, last_byte, pool->large.unit, lane);
 }
 
-static NOINLINE bool stack_grow(struct stack *stack, size_t least)
+static bool stack_make_room(struct stack *stack, size_t count)
 {
-    size_t capacity = max_size(max_size(2 * (size_t)stack->capacity, FIRST_CAPACITY), least);
+    if (stack->count + count <= stack->capacity)
+        return true;
+
+    size_t capacity =
+        max_size(max_size(2 * (size_t)stack->capacity, FIRST_CAPACITY), stack->count + count);
     struct waiting *blocks = meta_alloc(capacity * sizeof *blocks);
 
     if (!blocks)
@@ -93,42 +95,48 @@ static NOINLINE bool stack_grow(struct stack *stack, size_t least)
     return true;
 }
 
-static ALWAYS_INLINE bool stack_make_room(struct stack *stack, size_t count)
-{
-    return LIKELY(stack->count + count <= stack->capacity) ||
-           stack_grow(stack, stack->count + count);
-}
-
 static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *area, void *ptr,
                                        uint64_t batch)
 {
-    return large_free(area, ptr, &lane->large, batch);
+    return large_free(area, ptr, &(struct heap_lane){&lane->bins, lane}, batch);
+}
+
+static COLD tarn_status grow_and_push(struct disjoint_lane *lane, struct stack *stack,
+                                      struct waiting block)
+{
+    lock_take(&lane->lock);
+    bool has_room = stack_make_room(stack, 1);
+    if (has_room)
+        stack->blocks[stack->count++] = block;
+    lock_drop(&lane->lock);
+
+    if (has_room)
+        return TARN_OK;
+    ticket_redeem(block.ticket);
+    return TARN_ERROR_OUT_OF_MEMORY;
 }
 
 tarn_status disjoint_lane_free(void *handle, tarn_region *region, void *ptr, uint64_t batch)
 {
     struct disjoint_lane *lane = handle;
     struct area *area = CONTAINER_OF(region, struct area, region);
+    size_t index = 0;
 
     if (!area->pages)
         return free_large(lane, area, ptr, batch);
 
-    const struct page *page = page_of(area, (uintptr_t)ptr);
-    struct stack *stack = &lane->stacks[page->size_class];
-    struct ticket ticket;
-    if (UNLIKELY(!caches_retire(&lane->pool->caches, page, (uintptr_t)ptr, &ticket)))
+    struct slab *slab = slab_at(area, (uintptr_t)ptr);
+    if (UNLIKELY(!slab || !small_retire(&lane->pool->caches, slab, ptr, &index)))
         return tarn_refuse_free(ptr);
 
-    lock_take(&lane->lock);
-    bool has_room = stack_make_room(stack, 1);
+    struct waiting block = {make_ticket((uintptr_t)ptr, slab, index), batch};
+    struct stack *stack = &lane->stacks[slab->size_class];
+    atomic_bool *taken = lock_take_briefly(&lane->lock);
+    bool has_room = stack->count < stack->capacity;
     if (LIKELY(has_room))
-        stack->blocks[stack->count++] = (struct waiting){ticket, batch};
-    lock_drop(&lane->lock);
-
-    if (LIKELY(has_room))
-        return TARN_OK;
-    ticket_redeem(ticket);
-    return TARN_ERROR_OUT_OF_MEMORY;
+        stack->blocks[stack->count++] = block;
+    lock_drop_briefly(taken);
+    return LIKELY(has_room) ? TARN_OK : grow_and_push(lane, stack, block);
 }
 
 /* Passes the blocks up to `batch` to the heir's stack, or else to their slabs. */
@@ -155,7 +163,7 @@ static bool settle_stack(struct slabs *slabs, struct stack *stack, uint64_t batc
 bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint64_t heir_batch)
 {
     struct disjoint_lane *lane = handle;
-    struct disjoint_lane *heir = heirs_handle;
+    struct disjoint_lane *heir = heirs_handle == handle ? NULL : heirs_handle;
     struct disjoint *pool = lane->pool;
     bool has_settled = false;
 
@@ -174,6 +182,10 @@ bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint
         lock_drop(global_lock(RANK_LANE));
     }
 
+    /* Its extents merge and split in the lane as well as they would outside. Leaving them makes the
+     * layout independent of the device's timing. */
+    if (heirs_handle == handle)
+        return has_settled;
     lock_take(&pool->large.lock);
     has_settled |=
         heap_settle(&pool->large, &lane->bins, batch, heir ? &heir->bins : NULL, heir_batch);

@@ -5,50 +5,70 @@
 #include "base/error.h"
 #include "pools/disjoint/decay.h"
 
-static ALWAYS_INLINE void *large_alloc(struct disjoint *pool, size_t size, size_t alignment,
+/* Both run under the heap's lock. */
+
+static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *block)
+{
+    span_index(block);
+    heap->live_bytes += block->size;
+    return (void *)block->base;
+}
+
+static ALWAYS_INLINE bool large_is_time_to_look(struct heap *heap)
+{
+    return UNLIKELY(--heap->pace.left < 0);
+}
+
+void *large_alloc_slowly(struct disjoint *pool, size_t size, size_t alignment,
+                         const struct heap_lane *lane);
+
+static ALWAYS_INLINE void *large_alloc(struct disjoint *pool, size_t size,
                                        const struct heap_lane *lane)
 {
     struct heap *heap = &pool->large;
-    struct extent *block = NULL;
 
-    if (UNLIKELY(size >= SIZE_LIMIT / 2))
-        return fail_too_large(size);
-    size = align_up(size, heap->unit);
+    if (UNLIKELY(size - 1 >= SIZE_LIMIT / 2))
+        return large_alloc_slowly(pool, size, 1, lane);
 
-    lock_take(&heap->lock);
-    if (LIKELY(alignment <= heap->unit))
-        block = heap_take_quickly(heap, lane ? lane->bins : &heap->idle, size);
-    if (UNLIKELY(!block))
-        block = heap_take(heap, size, alignment, lane);
-
-    uintptr_t address = 0;
-    if (LIKELY(block)) {
-        address = block->base;
-        span_index(block);
-        heap->live_bytes += size;
-        decay_count(pool); /* afterwards, so that the block reuses memory before that goes */
+    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    struct extent *block =
+        heap_take_quickly(heap, lane ? lane->bins : NULL, align_up(size, heap->unit));
+    if (UNLIKELY(!block)) {
+        lock_drop_briefly(taken);
+        return large_alloc_slowly(pool, size, 1, lane);
     }
-    lock_drop(&heap->lock);
-    return (void *)address;
+
+    void *address = large_hand_out(heap, block);
+    bool looks = large_is_time_to_look(heap);
+    lock_drop_briefly(taken);
+    if (looks) /* afterwards, so that the block reuses memory before that goes */
+        decay_look_and_pace(pool);
+    return address;
 }
 
 static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
                                             const struct heap_lane *lane, uint64_t batch)
 {
     struct heap *heap = area->heap;
-
-    lock_take(&heap->lock);
+    atomic_bool *taken = lock_take_briefly(&heap->lock);
     struct extent *block = span_unindex(&area->span, (uintptr_t)ptr);
-    if (LIKELY(block)) {
-        heap->live_bytes -= block->size;
-        decay_count(CONTAINER_OF(heap, struct disjoint, large)); /* first: the block is not idle */
-        if (lane)
-            extent_give(&heap->store, block, lane->bins, batch);
-        else
-            heap_make_idle(heap, block);
+
+    if (UNLIKELY(!block)) {
+        lock_drop_briefly(taken);
+        return tarn_refuse_free(ptr);
     }
-    lock_drop(&heap->lock);
-    return LIKELY(block) ? TARN_OK : tarn_refuse_free(ptr);
+    heap->live_bytes -= block->size;
+    if (large_is_time_to_look(heap)) { /* first, since this block has not been idle */
+        lock_drop_briefly(taken);
+        decay_look_and_pace(CONTAINER_OF(heap, struct disjoint, large));
+        taken = lock_take_briefly(&heap->lock);
+    }
+    if (lane)
+        extent_give(&heap->store, block, lane->bins, batch);
+    else
+        heap_make_idle(heap, block);
+    lock_drop_briefly(taken);
+    return TARN_OK;
 }
 
 #endif

@@ -7,20 +7,6 @@
 #define LEAST_BLOCKS 4
 #define WASTE_SHARES 16
 
-/* Followed by a state for each block and one for the waste at the end, which is never live; then by
- * a bit for each block that is in the slab. */
-struct slab {
-    struct link in_shard;
-    struct shard *shard;
-    struct extent *extent;
-    uintptr_t base;
-    uint32_t block_size;
-    uint32_t block_count;
-    uint32_t drawn_count;
-    uint32_t size_class;
-    _Atomic uint8_t states[];
-};
-
 static size_t bitmap_offset(size_t block_count)
 {
     return align_up(offsetof(struct slab, states) + block_count + 1, sizeof(uint64_t));
@@ -34,16 +20,6 @@ static size_t slab_meta_bytes(size_t block_count)
 static bitmap_word *present_bits(struct slab *slab)
 {
     return (bitmap_word *)((char *)slab + bitmap_offset(slab->block_count));
-}
-
-static size_t ticket_index(struct ticket ticket)
-{
-    return ticket.state & 0xffff;
-}
-
-static struct slab *slab_of(struct ticket ticket)
-{
-    return CONTAINER_OF(ticket_state(ticket) - ticket_index(ticket), struct slab, states);
 }
 
 static void slab_delete(struct slab *slab)
@@ -67,8 +43,10 @@ void slabs_destroy(struct slabs *slabs)
     struct shard *shard;
 
     for (size_t i = 0; (shard = shard_at(slabs, i)); i++) {
-        for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
+        for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++) {
             delete_slabs(&shard->with_room[size_class]);
+            delete_slabs(&shard->dissolved[size_class]);
+        }
         delete_slabs(&shard->full);
         lock_destroy(&shard->lock, RANK_SHARD);
         META_DELETE(shard);
@@ -111,6 +89,7 @@ static void move_slab(struct slab *slab, struct list *list)
 static void slab_draw(struct slab *slab, struct ticket *end, size_t count)
 {
     bitmap_word *present = present_bits(slab);
+    uintptr_t base = LOAD(slab->base, relaxed);
 
     slab->drawn_count += (uint32_t)count;
     for (size_t word = 0; count > 0; word++) {
@@ -119,8 +98,7 @@ static void slab_draw(struct slab *slab, struct ticket *end, size_t count)
         for (; bits && count > 0; bits &= bits - 1, count--) {
             size_t index = word * 64 + lowest_bit(bits);
 
-            *--end =
-                make_ticket(slab->base + index * slab->block_size, slab->states + index, index);
+            *--end = make_ticket(base + index * slab->block_size, slab, index);
         }
         STORE(present[word], bits, relaxed);
     }
@@ -165,94 +143,106 @@ static size_t slab_bytes(size_t block_size, size_t unit)
     return bytes;
 }
 
-static struct page *first_page(const struct extent *extent)
+static void set_pages(const struct extent *extent, struct slab *slab)
 {
-    return (struct page *)page_of(area_of(extent), extent->base);
+    struct area *area = area_of(extent);
+    struct slab *_Atomic *pages = area->pages + ((extent->base - area->region.base) >> PAGE_SHIFT);
+
+    for (size_t i = 0; i < extent->size >> PAGE_SHIFT; i++)
+        STORE(pages[i], slab, release); /* pairs with slab_at */
 }
 
-tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_class)
+/* A slab with all its blocks in it, on no list. */
+static struct slab *slab_get(struct shard *shard, size_t size_class, size_t bytes)
+{
+    size_t block_size = class_size(size_class);
+
+    lock_take(&shard->lock);
+    struct slab *slab = LIST_FIRST(&shard->dissolved[size_class], struct slab, in_shard);
+    if (slab)
+        list_remove(&slab->in_shard);
+    lock_drop(&shard->lock);
+    if (slab || !(slab = meta_alloc(slab_meta_bytes(bytes / block_size))))
+        return slab;
+
+    slab->reciprocal = UINT64_MAX / block_size + 1;
+    slab->block_size = block_size;
+    slab->shard_number = shard->number;
+    slab->size_class = (uint32_t)size_class;
+    slab->block_count = (uint32_t)(bytes / block_size);
+    bitmap_fill(present_bits(slab), 0, slab->block_count, true);
+    return slab;
+}
+
+tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_class, void *lane)
 {
     struct heap *heap = &slabs->heap;
-    size_t block_size = class_size(size_class);
-    size_t bytes = slab_bytes(block_size, heap->unit);
-    struct slab *slab = meta_alloc(slab_meta_bytes(bytes / block_size));
+    size_t bytes = slab_bytes(class_size(size_class), heap->unit);
+    struct slab *slab = slab_get(shard, size_class, bytes);
 
     if (!slab)
         return TARN_ERROR_OUT_OF_MEMORY;
-    slab->shard = shard;
-    slab->block_size = (uint32_t)block_size;
-    slab->block_count = (uint32_t)(bytes / block_size);
-    slab->size_class = (uint32_t)size_class;
-    bitmap_fill(present_bits(slab), 0, slab->block_count, true);
 
-    uint64_t reciprocal = UINT64_MAX / block_size + 1;
     lock_take(&heap->lock);
-    struct extent *extent = heap_take_quickly(heap, &heap->idle, bytes);
+    struct extent *extent = heap_take_quickly(heap, NULL, bytes);
     if (!extent)
-        extent = heap_take(heap, bytes, heap->unit, NULL);
-    for (size_t i = 0; extent && i < bytes >> PAGE_SHIFT; i++)
-        first_page(extent)[i] =
-            (struct page){reciprocal, extent->base, slab->states, slab->size_class, shard->number};
-    lock_drop(&heap->lock);
-    if (!extent) {
-        slab_delete(slab);
-        return self.status;
+        extent = heap_take(heap, bytes, heap->unit, &(struct heap_lane){.handle = lane});
+    if (extent) {
+        STORE(slab->base, extent->base, relaxed);
+        set_pages(extent, slab);
     }
+    lock_drop(&heap->lock);
 
-    slab->extent = extent;
-    slab->base = extent->base;
     lock_take(&shard->lock);
-    list_push(&shard->with_room[size_class], &slab->in_shard);
+    slab->extent = extent;
+    list_push(extent ? &shard->with_room[size_class] : &shard->dissolved[size_class],
+              &slab->in_shard);
     lock_drop(&shard->lock);
-    return TARN_OK;
+    return extent ? TARN_OK : self.status;
 }
 
-static void slab_dissolve(struct slabs *slabs, struct slab *slab)
+static void slab_dissolve(struct slabs *slabs, struct shard *shard, struct slab *slab)
 {
-    list_remove(&slab->in_shard);
+    move_slab(slab, &shard->dissolved[slab->size_class]);
     lock_take(&slabs->heap.lock);
-    for (size_t i = 0; i < slab->extent->size >> PAGE_SHIFT; i++)
-        first_page(slab->extent)[i].reciprocal = 0;
+    set_pages(slab->extent, NULL);
     heap_make_idle(&slabs->heap, slab->extent);
     lock_drop(&slabs->heap.lock);
-    slab_delete(slab);
 }
 
 void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count)
 {
     for (const struct ticket *end = tickets + count; tickets < end;) {
-        struct shard *shard = slab_of(*tickets)->shard;
+        uint32_t number = ticket_slab(*tickets)->shard_number;
+        struct shard *shard = LOAD(slabs->shards[number], acquire);
         struct slab *slab;
 
         lock_take(&shard->lock);
-        for (; tickets < end && (slab = slab_of(*tickets))->shard == shard; tickets++) {
+        for (; tickets < end && (slab = ticket_slab(*tickets))->shard_number == number; tickets++) {
             bitmap_put(present_bits(slab), ticket_index(*tickets), true);
             shard->drawn_bytes -= slab->block_size;
             if (slab->drawn_count-- == slab->block_count)
                 move_slab(slab, &shard->with_room[slab->size_class]);
             if (slab->drawn_count == 0)
-                slab_dissolve(slabs, slab);
+                slab_dissolve(slabs, shard, slab);
         }
         lock_drop(&shard->lock);
     }
 }
 
-void *slabs_find_block(struct area *area, uintptr_t address, size_t *size)
+void *slabs_find_block(const struct area *area, uintptr_t address, size_t *size)
 {
-    const struct page *page = page_of(area, address);
-    uintptr_t base = 0;
+    const struct slab *slab = slab_at(area, address);
+    uintptr_t base = slab ? LOAD(slab->base, relaxed) : 0;
+    size_t index = 0;
 
-    lock_take(&area->heap->lock); /* keeps the slab from being dissolved */
-    if (page->reciprocal) {
-        size_t index = 0;
-
-        page_locate(page, address, &index);
-        *size = class_size(page->size_class);
-        if (LOAD(page->states[index], relaxed) == STATE_LIVE)
-            base = page->slab_base + index * *size;
-    }
-    lock_drop(&area->heap->lock);
-    return (void *)base;
+    if (!slab)
+        return NULL;
+    slab_locate(slab, address - base, &index);
+    if (index >= slab->block_count || LOAD(slab->states[index], relaxed) != STATE_LIVE)
+        return NULL;
+    *size = slab->block_size;
+    return (void *)(base + index * slab->block_size);
 }
 
 size_t slabs_drawn_bytes(struct slabs *slabs)
@@ -282,9 +272,9 @@ static const char *verify_slabs(const struct list *list, bool are_full, size_t *
         }
         if (present != slab->block_count - slab->drawn_count || are_full != (present == 0))
             return "a slab is miscounted or on the wrong list";
-        if (slab->extent->owner || first_page(slab->extent)->states != slab->states)
+        if (slab->extent->owner || slab_at(area_of(slab->extent), slab->extent->base) != slab)
             return "a slab does not own its pages";
-        *drawn_bytes += (size_t)slab->drawn_count * slab->block_size;
+        *drawn_bytes += slab->drawn_count * slab->block_size;
     }
     return NULL;
 }

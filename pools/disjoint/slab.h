@@ -18,8 +18,29 @@ enum { STATE_FREE, STATE_LIVE };
 
 /* A small block that is out of its slab: cached, waiting for a stream, or about to be live. */
 struct ticket {
-    uintptr_t address;
-    uintptr_t state; /* the state byte's address << 16 | the block's number in its slab */
+    uintptr_t address; /* could be worked out, but the caller would wait for that */
+    uintptr_t word;    /* the slab's address << 16 | the block's number */
+};
+
+/* Followed by a state for each block and one for the waste at the end, which is never live; then by
+ * a bit for each block that is in the slab.
+ *
+ * A slab that is dissolved is kept for its shard and class, so a bad free that races with that
+ * still reads a slab, and only `base` can change under it. */
+struct slab {
+    _Atomic uintptr_t base;
+    uint64_t reciprocal; /* of the block size */
+    size_t block_size;
+    uint32_t shard_number;
+    uint32_t size_class;
+
+    /* Guarded by the shard's lock. */
+    struct link in_shard;
+    struct extent *extent;
+    uint32_t block_count;
+    uint32_t drawn_count;
+
+    _Atomic uint8_t states[];
 };
 
 struct shard {
@@ -28,6 +49,7 @@ struct shard {
     size_t users;       /* guarded by the RANK_CACHES lock */
     size_t drawn_bytes; /* in blocks that are out of their slabs */
     struct list with_room[CLASS_COUNT];
+    struct list dissolved[CLASS_COUNT];
     struct list full;
 };
 
@@ -47,37 +69,43 @@ static inline size_t class_size(size_t size_class)
     return geometric_value(size_class + 1, CLASS_UNIT_BITS, CLASS_STEP_BITS);
 }
 
-static ALWAYS_INLINE _Atomic uint8_t *ticket_state(struct ticket ticket)
+static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, const struct slab *slab,
+                                               size_t index)
 {
-    return (_Atomic uint8_t *)(ticket.state >> 16);
+    return (struct ticket){address, (uintptr_t)slab << 16 | index};
 }
 
+static ALWAYS_INLINE struct slab *ticket_slab(struct ticket ticket)
+{
+    return (struct slab *)(ticket.word >> 16);
+}
+
+static ALWAYS_INLINE size_t ticket_index(struct ticket ticket)
+{
+    return ticket.word & 0xffff;
+}
+
+/* Makes the block live. */
 static ALWAYS_INLINE void *ticket_redeem(struct ticket ticket)
 {
-    STORE(*ticket_state(ticket), STATE_LIVE, relaxed);
+    STORE(ticket_slab(ticket)->states[ticket_index(ticket)], STATE_LIVE, relaxed);
     return (void *)ticket.address;
 }
 
-static ALWAYS_INLINE const struct page *page_of(const struct area *area, uintptr_t address)
+/* NULL if the address is in no slab. */
+static ALWAYS_INLINE struct slab *slab_at(const struct area *area, uintptr_t address)
 {
-    return &area->pages[(address - area->region.base) >> PAGE_SHIFT];
+    return LOAD(area->pages[(address - area->region.base) >> PAGE_SHIFT], acquire);
 }
 
-static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, _Atomic uint8_t *state,
-                                               size_t index)
-{
-    return (struct ticket){address, (uintptr_t)state << 16 | index};
-}
-
-/* Gives the number of the block around the address, and returns whether it starts there. With
+/* Gives the number of the block around an offset, and returns whether it starts there. With
  * 2^64 / size rounded up, one product holds both answers (Lemire, Kaser and Kurz, 2019). */
-static ALWAYS_INLINE bool page_locate(const struct page *page, uintptr_t address, size_t *index)
+static ALWAYS_INLINE bool slab_locate(const struct slab *slab, size_t offset, size_t *index)
 {
-    __extension__ unsigned __int128 product =
-        (unsigned __int128)(address - page->slab_base) * page->reciprocal;
+    __extension__ unsigned __int128 product = (unsigned __int128)offset * slab->reciprocal;
 
     *index = (size_t)(product >> 64);
-    return (uint64_t)product < page->reciprocal;
+    return (uint64_t)product < slab->reciprocal;
 }
 
 void slabs_destroy(struct slabs *slabs);
@@ -91,7 +119,7 @@ bool shard_has_no_blocks_out(struct shard *shard);
 size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count);
 
 /* Adds a slab to the shard, which may call the provider. */
-tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_class);
+tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_class, void *lane);
 
 /* Draws one block from any shard. */
 bool slabs_draw_any(struct slabs *slabs, size_t size_class, struct ticket *ticket);
@@ -100,7 +128,7 @@ bool slabs_draw_any(struct slabs *slabs, size_t size_class, struct ticket *ticke
 void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count);
 
 /* The live block around an address that may be free. */
-void *slabs_find_block(struct area *area, uintptr_t address, size_t *size);
+void *slabs_find_block(const struct area *area, uintptr_t address, size_t *size);
 
 size_t slabs_drawn_bytes(struct slabs *slabs);
 const char *slabs_verify(struct slabs *slabs);

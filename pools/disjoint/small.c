@@ -2,14 +2,14 @@
 
 #include "pools/disjoint/large.h"
 
-void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignment)
+void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignment, void *lane)
 {
-    void *block = cache_refill_and_pop(&pool->caches, class_of(last_byte));
+    void *block = cache_refill_and_pop(&pool->caches, class_of(last_byte), lane);
 
     if (block)
         decay_look(pool);
     else if (self.status == TARN_ERROR_OUT_OF_MEMORY) /* a block may fit where a slab does not */
-        block = large_alloc(pool, last_byte + 1, alignment, NULL);
+        block = large_alloc_slowly(pool, last_byte + 1, alignment, NULL);
     return block;
 }
 
@@ -24,13 +24,14 @@ static NOINLINE tarn_status free_slowly(struct disjoint *pool, size_t size_class
 tarn_status small_free_shared(struct area *area, void *ptr)
 {
     struct disjoint *pool = CONTAINER_OF(area->heap, struct disjoint, caches.slabs.heap);
-    const struct page *page = page_of(area, (uintptr_t)ptr);
-    size_t size_class = page->size_class;
-    struct ticket ticket;
+    struct slab *slab = slab_at(area, (uintptr_t)ptr);
+    size_t index = 0;
 
-    if (UNLIKELY(!caches_retire(&pool->caches, page, (uintptr_t)ptr, &ticket)))
+    if (UNLIKELY(!slab || !caches_retire(&pool->caches, slab, (uintptr_t)ptr, &index)))
         return tarn_refuse_free(ptr);
 
+    struct ticket ticket = make_ticket((uintptr_t)ptr, slab, index);
+    size_t size_class = slab->size_class;
     struct thread *thread = self.thread;
     struct cache *cache = thread_enter(thread, area->cache_slot);
     bool is_cached = cache && magazine_push(&cache->magazines[size_class], ticket);

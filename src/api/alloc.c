@@ -3,13 +3,6 @@
 #include "api/reclaim.h"
 #include "stream/deferred.h"
 
-void *tarn_alloc(tarn_pool *pool, size_t size)
-{
-    if (UNLIKELY(!pool))
-        return fail_null(__func__, "pool");
-    return pool->alloc_plain(pool->alloc_plain_state, size);
-}
-
 void *tarn_pool_retry(tarn_pool *pool, size_t size)
 {
     return reclaim_and_alloc(pool, size, pool->block_alignment, NULL);
@@ -28,31 +21,6 @@ void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
 
     void *block = pool->ops->alloc(pool->state, size, alignment);
     return LIKELY(block) ? block : reclaim_and_alloc(pool, size, alignment, NULL);
-}
-
-static NOINLINE tarn_status free_anywhere(void *ptr)
-{
-    if (!ptr)
-        return TARN_OK;
-
-    struct owner owner = owner_of(ptr);
-    return owner.pool ? LOAD(owner.pool->free, relaxed)(owner.region, ptr) : self.status;
-}
-
-tarn_status tarn_free(void *ptr)
-{
-    /* A record in the root was reached through no node that could have been reused, and it stays
-     * while its block is live. So the version need not be checked. */
-    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
-
-    if (LIKELY(slot_is_record(slot))) {
-        struct record *record = (struct record *)slot;
-        tarn_pool *pool = record_pool(record);
-
-        if (LIKELY(pool))
-            return LOAD(pool->free, relaxed)(LOAD(record->region, acquire), ptr);
-    }
-    return free_anywhere(ptr);
 }
 
 /* Frees a new block that could not be written, and keeps the reason. */

@@ -91,6 +91,7 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     pool->ops = ops;
     atomic_init(&pool->free, ops->free);
     pool->block_alignment = provider->info.block_alignment;
+    pool->alignment_mask = pool->block_alignment - 1;
     pool->settings = *settings;
     pool->provider = provider;
     pool->budget = options->budget;

@@ -3,7 +3,7 @@
 #include "pool/region.h"
 #include "stream/deferred.h"
 
-tarn_pool *tarn_pool_of(const void *ptr)
+static NOINLINE tarn_pool *find_pool(const void *ptr)
 {
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
@@ -15,18 +15,32 @@ tarn_pool *tarn_pool_of(const void *ptr)
     }
 }
 
+/* A reserved range is named in the root, and that case runs with no jump. */
+tarn_pool *tarn_pool_of(const void *ptr)
+{
+    uint64_t version = LOAD(tracker_version, acquire);
+    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
+
+    if (LIKELY(slot_is_record(slot))) {
+        tarn_pool *pool = record_pool((struct record *)slot);
+
+        if (LIKELY(version == LOAD(tracker_version, acquire)))
+            return pool;
+    }
+    return slot == 0 ? NULL : find_pool(ptr);
+}
+
 tarn_status tarn_query(const void *ptr, tarn_pointer_info *info)
 {
-    if (UNLIKELY(!info))
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "tarn_query: info is NULL");
+    REQUIRE(info);
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
         struct record *record = tracker_walk((uintptr_t)ptr);
 
-        if (record)
+        if (LIKELY(record))
             record_read(record, info);
         if (LIKELY(version == LOAD(tracker_version, acquire)))
-            return record ? TARN_OK : fail_unknown_pointer(ptr);
+            return LIKELY(record) ? TARN_OK : fail_unknown_pointer(ptr);
     }
 }
 

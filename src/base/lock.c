@@ -4,6 +4,10 @@
 
 #include <pthread.h>
 
+/* Ending an ownership costs microseconds, so it has to be earned, and each time four times harder.
+ */
+#define FIRST_STREAK 2048
+
 static struct rank {
     _Alignas(64) struct lock global;
     struct list others;
@@ -16,7 +20,6 @@ struct lock *global_lock(enum lock_rank rank)
 
 void lock_init(struct lock *lock, enum lock_rank rank)
 {
-    atomic_init(&lock->held, false);
     lock_take(global_lock(rank));
     list_push(&ranks[rank].others, &lock->in_rank);
     lock_drop(global_lock(rank));
@@ -37,6 +40,26 @@ void lock_wait(struct lock *lock)
         os_backoff(round++);
     while (LOAD(lock->held, relaxed) ||
            atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
+}
+
+COLD void lock_disown(struct lock *lock)
+{
+    STORE(lock->owner, 0, relaxed);
+    os_fence_threads();
+    for (unsigned round = 0; LOAD(lock->is_owner_inside[lock->owner_count - 1], acquire); round++)
+        os_backoff(round);
+}
+
+void lock_take_and_count(struct lock *lock)
+{
+    lock_take(lock);
+    lock->streak = lock->last_user == thread_identity() ? lock->streak + 1 : 0;
+    lock->last_user = thread_identity();
+    if (UNLIKELY(lock->streak == (uint32_t)FIRST_STREAK << 2 * lock->owner_count) &&
+        lock->owner_count < MOST_OWNERS && os_can_fence_threads_quickly()) {
+        STORE(lock->owner, thread_identity() + lock->owner_count++, relaxed);
+        lock->streak = 0;
+    }
 }
 
 void lock_pause(struct lock *lock, unsigned round)

@@ -1,7 +1,10 @@
 /* Locks for short critical sections: one atomic exchange to take, a plain store to drop.
  *
  * Every lock has a rank. A thread takes, creates and destroys locks in rising rank only, so fork
- * can take them all and the child finds every structure whole. */
+ * can take them all and the child finds every structure whole.
+ *
+ * A lock that one thread keeps taking may become that thread's own. The owner then enters with
+ * plain stores, and the next other taker pays for a barrier on all threads to end that. */
 #ifndef TARN_BASE_LOCK_H
 #define TARN_BASE_LOCK_H
 
@@ -24,14 +27,24 @@ enum lock_rank {
     RANK_COUNT
 };
 
+#define MOST_OWNERS 8
+
 struct lock {
+    /* A thread's identity plus its number among the owners, or 0. Changed only by the holder. */
+    _Atomic uintptr_t owner;
+    /* One for each owner, since an earlier one may not have noticed its loss yet. */
+    atomic_bool is_owner_inside[MOST_OWNERS];
     atomic_bool held;
+    uint8_t owner_count;
+    uint32_t streak; /* of uses by the last user */
+    uintptr_t last_user;
     struct link in_rank;
 };
 
 /* The process-wide lock of a rank. It also guards the list of that rank's other locks. */
 struct lock *global_lock(enum lock_rank rank);
 
+/* For a lock in zeroed memory. */
 void lock_init(struct lock *lock, enum lock_rank rank);
 void lock_destroy(struct lock *lock, enum lock_rank rank);
 void lock_wait(struct lock *lock);
@@ -39,10 +52,50 @@ void lock_wait(struct lock *lock);
 /* Drops a held lock for a moment, which grows with `round`, and takes it again. */
 void lock_pause(struct lock *lock, unsigned round);
 
+void lock_disown(struct lock *lock);
+
+/* As lock_take, and makes the thread the owner after a long enough streak. */
+void lock_take_and_count(struct lock *lock);
+
+static ALWAYS_INLINE uintptr_t thread_identity(void)
+{
+    return (uintptr_t)__builtin_thread_pointer(); /* aligned, which leaves room for a number */
+}
+
 static inline void lock_take(struct lock *lock)
 {
     if (UNLIKELY(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
         lock_wait(lock);
+
+    uintptr_t owner = LOAD(lock->owner, relaxed);
+    if (UNLIKELY(owner) && owner - thread_identity() >= MOST_OWNERS)
+        lock_disown(lock);
+}
+
+/* Takes the lock for a section that waits for nothing and takes no other lock. Pass the result to
+ * lock_drop_briefly. lock_disown's barrier makes sure that either it sees the flag or the second
+ * load here sees the loss. */
+static ALWAYS_INLINE atomic_bool *lock_take_briefly(struct lock *lock)
+{
+    uintptr_t owner = LOAD(lock->owner, relaxed);
+    uintptr_t number = owner - thread_identity();
+
+    if (LIKELY(number < MOST_OWNERS)) {
+        atomic_bool *is_inside = &lock->is_owner_inside[number];
+
+        STORE(*is_inside, true, relaxed);
+        atomic_signal_fence(memory_order_seq_cst);
+        if (LIKELY(LOAD(lock->owner, relaxed) == owner))
+            return is_inside;
+        STORE(*is_inside, false, release);
+    }
+    lock_take_and_count(lock);
+    return &lock->held;
+}
+
+static ALWAYS_INLINE void lock_drop_briefly(atomic_bool *flag)
+{
+    STORE(*flag, false, release);
 }
 
 static inline void lock_drop(struct lock *lock)

@@ -23,6 +23,12 @@ struct thread {
     bool torn;
     /* An object that must not be destroyed while the thread looks at it. */
     const void *_Atomic hazard;
+    /* A slot and a word that the thread used last with the object that has this id. */
+    struct {
+        uint64_t id;
+        size_t slot;
+        uintptr_t word;
+    } recent;
     struct list items;
     struct link in_process;
     char message[MESSAGE_BYTES];

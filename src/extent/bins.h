@@ -22,25 +22,37 @@ struct extent {
     struct extent **back; /* in a bin, the pointer that points here */
     uint64_t stamp;       /* the owner's; a merge keeps the higher */
     struct span *span;
-    uint32_t bin;
-    uint32_t least_bin_before; /* TAIL_BIN on the edge of a range, else 0 */
+    size_t bin; /* TAIL_BIN also on the edge of a range; 0 in use */
 };
 
 struct bins {
     uint64_t summary;
     size_t bytes;
     uint64_t words[NO_BIN / 64 + 1];
-    struct extent *heads[NO_BIN];
+    struct extent *heads[NO_BIN + 1]; /* the last stays empty */
 };
+
+/* `condition ? a : b` with no branch. Under churn these choices are coin tosses, and a wrong guess
+ * costs more than doing both ways. The empty assembly keeps the compiler from guessing. */
+static ALWAYS_INLINE struct extent *choose_extent(bool condition, const struct extent *a,
+                                                  const struct extent *b)
+{
+    uintptr_t mask = -(uintptr_t)condition;
+
+    __asm__("" : "+r"(mask));
+    return (struct extent *)((((uintptr_t)a ^ (uintptr_t)b) & mask) ^ (uintptr_t)b);
+}
 
 static ALWAYS_INLINE size_t bin_of_size(size_t size)
 {
     return geometric_index(size, BIN_UNIT_BITS, BIN_STEP_BITS);
 }
 
+/* A free extent just before the tail, with another owner, counts as part of it until it is next
+ * filed. */
 static ALWAYS_INLINE size_t bin_of(const struct extent *extent)
 {
-    return max_size(bin_of_size(extent->size), extent->next->least_bin_before);
+    return max_size(bin_of_size(extent->size), extent->next->bin == TAIL_BIN ? TAIL_BIN : 0);
 }
 
 /* Both are free of branches, which would be unpredictable: with no neighbour in the bin, they write
@@ -52,7 +64,7 @@ static ALWAYS_INLINE void bins_insert(struct bins *bins, struct extent *extent, 
     (head ? head : extent)->back = &extent->chain;
     extent->back = &bins->heads[bin];
     extent->chain = head;
-    extent->bin = (uint32_t)bin;
+    extent->bin = bin;
     bins->heads[bin] = extent;
     bins->words[bin / 64] |= (uint64_t)1 << bin % 64;
     bins->summary |= (uint64_t)1 << bin / 64;
@@ -64,19 +76,8 @@ static ALWAYS_INLINE void bins_remove(struct bins *bins, struct extent *extent)
 
     *extent->back = extent->chain;
     (extent->chain ? extent->chain : extent)->back = extent->back;
-    bins->words[bin / 64] ^= (uint64_t)(bins->heads[bin] == NULL) << bin % 64;
-    bins->summary ^= (uint64_t)(bins->words[bin / 64] == 0) << bin / 64;
-}
-
-/* After the extent's size has changed. */
-static ALWAYS_INLINE void bins_refile(struct bins *bins, struct extent *extent)
-{
-    size_t bin = bin_of(extent);
-
-    if (bin != extent->bin) {
-        bins_remove(bins, extent);
-        bins_insert(bins, extent, bin);
-    }
+    bins->words[bin / 64] &= ~((uint64_t)(bins->heads[bin] == NULL) << bin % 64);
+    bins->summary &= ~((uint64_t)(bins->words[bin / 64] == 0) << bin / 64);
 }
 
 /* The first bin from `bin` on that holds an extent, or NO_BIN. */

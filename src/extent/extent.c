@@ -14,6 +14,8 @@ tarn_status store_grow(struct extent_store *store)
 
     if (!chunk)
         return TARN_ERROR_OUT_OF_MEMORY;
+    store->nobody.bin = NO_BIN;
+    store->nobody.back = &store->nobody.next;
     chunk->next = store->chunks;
     store->chunks = chunk;
     for (size_t i = COUNT_OF(chunk->extents); i > 0; i--)
@@ -66,7 +68,7 @@ struct extent *span_open(struct span *span, struct extent_store *store, uintptr_
         .prev = &span->edge,
         .next = &span->edge,
         .span = span,
-        .least_bin_before = is_range ? TAIL_BIN : 0,
+        .bin = is_range ? TAIL_BIN : 0,
     };
     return extent_split(store, &span->edge, span->size);
 }
@@ -128,7 +130,8 @@ static const char *verify_extent(const struct span *span, const struct extent *e
         return NULL;
     if (extent->owner == extent->next->owner)
         return "two free neighbours were not merged";
-    if (extent->bin != bin_of(extent) || *extent->back != extent)
+    if ((extent->bin != bin_of_size(extent->size) && extent->bin != TAIL_BIN) ||
+        *extent->back != extent)
         return "a free extent is not in its bin";
     if (span->cells && span_block_around(span, extent->base))
         return "the index has a block in free memory";

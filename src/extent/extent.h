@@ -24,6 +24,7 @@ struct span {
 struct extent_store {
     struct extent *spares;
     struct extent_chunk *chunks;
+    struct extent nobody; /* of no size: stands in for a neighbour that is not merged */
 };
 
 tarn_status store_grow(struct extent_store *store);
@@ -107,6 +108,7 @@ static ALWAYS_INLINE struct extent *extent_split(struct extent_store *store, str
     front->prev = rest->prev;
     front->next = rest;
     front->owner = NULL;
+    front->bin = 0;
     front->span = rest->span;
     rest->prev->next = front;
     rest->prev = front;
@@ -121,15 +123,17 @@ static ALWAYS_INLINE struct extent *extent_take_front(struct extent_store *store
 {
     struct bins *bins = extent->owner;
 
+    assert(bins);
     bins->bytes -= size;
+    bins_remove(bins, extent);
     if (extent->size == size) {
-        bins_remove(bins, extent);
         extent->owner = NULL;
+        extent->bin = 0;
         return extent;
     }
 
     struct extent *block = extent_split(store, extent, size);
-    bins_refile(bins, extent);
+    bins_insert(bins, extent, bin_of(extent));
     return block;
 }
 
@@ -140,39 +144,41 @@ struct extent *extent_take(struct extent_store *store, struct extent *extent, ui
 /* Grows a block into the free extents that follow it. */
 void extent_extend(struct extent_store *store, struct extent *block, size_t size);
 
-/* Makes `kept` cover the neighbour before it, which is in no bin. */
-static ALWAYS_INLINE void extent_absorb_prev(struct extent_store *store, struct extent *kept)
+/* Adds a neighbour's bytes to the extent, if `merges`, and recycles that neighbour. */
+static ALWAYS_INLINE void extent_absorb(struct extent_store *store, struct bins *bins,
+                                        struct extent *extent, struct extent *neighbour,
+                                        bool merges)
 {
-    struct extent *gone = kept->prev;
+    struct extent *gone = choose_extent(merges, neighbour, &store->nobody);
 
-    kept->base = gone->base;
-    kept->size += gone->size;
-    kept->prev = gone->prev;
-    gone->prev->next = kept;
-    store_put(store, gone);
+    store->nobody.chain = NULL;
+    bins_remove(bins, gone);
+    extent->size += gone->size;
+    extent->stamp = max_size(extent->stamp, gone->stamp);
+    gone->chain = store->spares;
+    store->spares = choose_extent(merges, gone, store->spares);
 }
 
 /* Frees an extent that is in use and not indexed, merging it with the neighbours in `bins`. */
 static ALWAYS_INLINE void extent_give(struct extent_store *store, struct extent *extent,
                                       struct bins *bins, uint64_t stamp)
 {
+    struct extent *prev = extent->prev;
     struct extent *next = extent->next;
+    bool merges_prev = prev->owner == bins;
+    bool merges_next = next->owner == bins;
 
     bins->bytes += extent->size;
-    if (extent->prev->owner == bins) {
-        stamp = max_size(stamp, extent->prev->stamp);
-        bins_remove(bins, extent->prev);
-        extent_absorb_prev(store, extent);
-    }
-    if (next->owner == bins) {
-        next->stamp = max_size(stamp, next->stamp);
-        extent_absorb_prev(store, next);
-        bins_refile(bins, next);
-    } else {
-        extent->owner = bins;
-        extent->stamp = stamp;
-        bins_insert(bins, extent, bin_of(extent));
-    }
+    extent->owner = bins;
+    extent->stamp = stamp;
+    extent->base = choose_extent(merges_prev, prev, extent)->base;
+    extent_absorb(store, bins, extent, prev, merges_prev);
+    extent_absorb(store, bins, extent, next, merges_next);
+    extent->prev = choose_extent(merges_prev, prev->prev, prev);
+    extent->next = choose_extent(merges_next, next->next, next);
+    extent->prev->next = extent;
+    extent->next->prev = extent;
+    bins_insert(bins, extent, bin_of(extent));
 }
 
 #endif

@@ -11,7 +11,10 @@
 typedef tarn_status (*free_function)(tarn_region *region, void *ptr);
 
 struct tarn_pool {
-    /* All that an ordinary allocation and free read. */
+    /* All that an ordinary allocation and free read. The first three are for src/entry.c. */
+    size_t cached_limit; /* blocks up to this size may be in threads' caches; 0 for most pools */
+    size_t alignment_mask;
+    size_t cache_slot;
     void *(*alloc_plain)(void *state, size_t size);
     void *alloc_plain_state;
     _Atomic free_function free; /* ops->free, until some block needs more than that */

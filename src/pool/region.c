@@ -32,6 +32,7 @@ static tarn_status track(struct holding *holding, tarn_region *region)
     tarn_pointer_info info =
         describe_region(&pool->provider->info, (void *)region->base, region->size);
 
+    info.region_id = holding->id;
     info.pool = pool;
     info.provider = pool->provider;
     return tracker_insert(&info, region, holding, &holding->record);
@@ -229,6 +230,11 @@ tarn_status tarn_region_release(tarn_region *region)
     tarn_status status = release(holding, region);
     pool_end_transfer(pool);
     return status;
+}
+
+uint64_t region_id(const tarn_region *region)
+{
+    return ((const struct holding *)region->internal)->id;
 }
 
 uint64_t region_backing_id(const tarn_region *region, uintptr_t base, size_t size)

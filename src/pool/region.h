@@ -8,6 +8,8 @@
 /* The most addresses that a new range should take on speculation, given the process's others. */
 size_t region_address_share(void);
 
+uint64_t region_id(const tarn_region *region);
+
 /* The highest backing id under a span. Replacing any of its memory gives a higher one. */
 uint64_t region_backing_id(const tarn_region *region, uintptr_t base, size_t size);
 

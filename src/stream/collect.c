@@ -90,11 +90,14 @@ bool tarn_pool_collect(tarn_pool *pool, void *lane)
     bool has_freed = false;
 
     for (struct lane *other = NULL; (other = lane_next(pool, other));) {
-        /* What a lane keeps for reuse is at hand for its own stream already. */
-        if (!lane || LOAD(other->own, acquire) != lane)
+        if (!lane || LOAD(other->own, acquire) != lane) {
             has_freed |= collect_lane(other);
-        else if (cover(other) != 0)
-            has_freed |= deferred_settle(other, timeline_poll(other->line));
+        } else if (cover(other) != 0) {
+            uint64_t finished = timeline_poll(other->line);
+
+            has_freed |= deferred_settle(other, finished);
+            has_freed |= pool->ops->lane_settle(lane, finished, lane, 0);
+        }
     }
     return has_freed;
 }

@@ -127,6 +127,11 @@ static ALWAYS_INLINE tarn_pool *record_pool(const struct record *record)
     return (tarn_pool *)LOAD(record->info[0], acquire);
 }
 
+static ALWAYS_INLINE uint64_t record_id(const struct record *record)
+{
+    return LOAD(record->info[offsetof(tarn_pointer_info, region_id) / sizeof(uint64_t)], acquire);
+}
+
 static ALWAYS_INLINE void record_read(const struct record *record, tarn_pointer_info *info)
 {
 #pragma GCC unroll 16

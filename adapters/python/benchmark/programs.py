@@ -88,6 +88,7 @@ def graph_replay(on_tarn: bool) -> Program:
         return torch.stack([loss, bystander.min(), bystander.max()])
 
     def run() -> list[float]:
+        assert model is not None  # the graph does not keep the weights alive, so this does
         return list(torch.cat([replay(index) for index in range(200)]).tolist())
 
     return Program(200, run, torch.cuda.max_memory_reserved)
