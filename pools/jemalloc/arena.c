@@ -26,6 +26,8 @@ const char *private_malloc_conf_2_conf_harder =
     "retain:false,"
     /* Keep freed extents, and split any of them, until told to purge. */
     "dirty_decay_ms:-1,muzzy_decay_ms:0,oversize_threshold:0,lg_extent_max_active_fit:64,"
+    /* Threads get slabs of their own where blocks' states would share a cache line. */
+    "bin_shards:1-1024:16,"
     /* No caches, threads, reports or aborts of its own, and small metadata. */
     "tcache:false,background_thread:false,stats_print:false,stats_interval:-1,abort:false,"
     "abort_conf:false,narenas:1,percpu_arena:disabled,hpa:false,thp:never,metadata_thp:disabled";
@@ -49,6 +51,14 @@ __attribute__((constructor(101))) static void start_jemalloc(void)
     /* Large blocks must start on a page, with none added. 5.3.0 does not parse this option. */
     je_opt_cache_oblivious = false;
     private_mallctl("version", NULL, NULL, NULL, 0);
+}
+
+void arena_greet_thread(void)
+{
+    unsigned home = 0;
+
+    /* jemalloc picks a thread's shard only along with its default arena, which this asks for. */
+    private_mallctl("thread.arena", &home, &(size_t){sizeof home}, NULL, 0);
 }
 
 /* Turns a real address into jemalloc's, or back. */
@@ -155,10 +165,15 @@ void arena_destroy(struct arena *arena)
     pages_destroy(&arena->pages);
 }
 
+/* MALLOCX_ARENA, whose signed shift overflows from arena 2,047 on. */
+static int arena_flag(const struct arena *arena)
+{
+    return (int)((arena->index + 1) * (unsigned)MALLOCX_ARENA(0));
+}
+
 uintptr_t arena_alloc_at_hand(struct arena *arena, size_t size, size_t alignment)
 {
-    int flags =
-        MALLOCX_ARENA(arena->index) | MALLOCX_TCACHE_NONE | MALLOCX_LG_ALIGN(lowest_bit(alignment));
+    int flags = arena_flag(arena) | MALLOCX_TCACHE_NONE | MALLOCX_LG_ALIGN(lowest_bit(alignment));
     int saved_errno = errno;
 
     exchange.wanted_size = 0;

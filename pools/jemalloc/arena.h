@@ -18,6 +18,10 @@ struct arena {
 tarn_status arena_init(struct arena *arena, tarn_pool *pool, const tarn_provider_info *memory);
 void arena_destroy(struct arena *arena);
 
+/* Gives this thread a shard of every arena's smallest classes. Threads otherwise share the first.
+ */
+void arena_greet_thread(void);
+
 /* Gives a block, or 0 with the error set. Call it with no lock held. */
 uintptr_t arena_alloc(struct arena *arena, size_t size, size_t alignment);
 

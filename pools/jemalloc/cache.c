@@ -52,6 +52,7 @@ static void cache_create(struct caches *caches, struct thread *thread)
 
     if (!cache)
         return;
+    arena_greet_thread();
     for (unsigned size_class = 1; size_class < CACHE_BINS; size_class++)
         cache->limits[size_class] = (uint8_t)bin_limit(caches, size_class);
     cache->caches = caches;
@@ -84,8 +85,8 @@ void *cache_refill_and_pop(struct caches *caches, unsigned size_class)
 {
     struct heap *heap = &caches->heap;
     struct block blocks[BIN_BLOCKS];
-    size_t count = heap_take(heap, size_class, heap_class_size(heap, 1), blocks,
-                             prepare(caches, size_class) / 4 + 1);
+    size_t wanted = prepare(caches, size_class) / 4 + 1;
+    size_t count = heap_take(heap, size_class, heap_class_size(heap, 1), blocks, wanted);
 
     if (count == 0)
         return NULL;

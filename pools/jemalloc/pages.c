@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "region.h"
 
+#include <string.h>
+
 /* Whole gibibytes, in which Tarn finds the owner of an address fastest. */
 #define RANGE_BYTES (4 * GIB)
 
@@ -45,20 +47,21 @@ static void set_fill(const struct region *region, struct page_set *set, uintptr_
                      uintptr_t end, bool is_member)
 {
     bitmap_fill(set->bits, region_page(region, base), region_page(region, end), is_member);
-    if (is_member)
+    if (is_member) {
         set->floor = min_size(set->floor, region_page(region, base));
+        memset(set->run_floors, 0, sizeof set->run_floors);
+    }
 }
 
 /* The lowest fit at or above `from`, or 0. */
-static uintptr_t set_find(const struct region *region, struct page_set *set, uintptr_t from,
-                          size_t size, size_t alignment)
+static uintptr_t set_search(const struct region *region, struct page_set *set, uintptr_t from,
+                            size_t size, size_t alignment)
 {
     uintptr_t end = region_end(region);
-    uintptr_t lowest = set_next(region, set, region_address(region, set->floor), end, true);
+    uintptr_t base = set_next(region, set, region_address(region, set->floor), end, true);
 
-    set->floor = region_page(region, lowest);
-    for (uintptr_t base = max_size(from, lowest);
-         (base = align_up(base, alignment)) + size <= end;) {
+    set->floor = region_page(region, base);
+    for (base = max_size(base, from); (base = align_up(base, alignment)) + size <= end;) {
         uintptr_t gap = set_next(region, set, base, base + size, false);
 
         if (gap == base + size)
@@ -66,6 +69,19 @@ static uintptr_t set_find(const struct region *region, struct page_set *set, uin
         base = set_next(region, set, gap, end, true);
     }
     return 0;
+}
+
+/* The lowest fit of all, or 0. */
+static uintptr_t set_find(const struct region *region, struct page_set *set, size_t size,
+                          size_t alignment)
+{
+    unsigned shift = region->pages->page_shift;
+    size_t length = min_size(geometric_index(size, shift, 2), COUNT_OF(set->run_floors) - 1);
+    uintptr_t base = set_search(region, set, set->run_floors[length], size, alignment);
+
+    if (size == geometric_value(length, shift, 2) && alignment >> shift <= 1)
+        set->run_floors[length] = base ? base : region_end(region);
+    return base;
 }
 
 static void claim(struct region *region, uintptr_t base, uintptr_t end)
@@ -114,7 +130,7 @@ uintptr_t pages_take_spare(struct pages *pages, size_t size, size_t alignment)
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
-        if ((base = set_find(region, &region->spare, 0, size, alignment))) {
+        if ((base = set_find(region, &region->spare, size, alignment))) {
             claim(region, base, base + size);
             break;
         }
@@ -182,7 +198,7 @@ static struct growth claim_vacant(struct pages *pages, size_t size, size_t align
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
-        uintptr_t base = set_find(region, &region->vacant, 0, size, alignment);
+        uintptr_t base = set_find(region, &region->vacant, size, alignment);
         uintptr_t end = base + size;
 
         if (base) {
@@ -231,7 +247,7 @@ static struct region *claim_idle_grant(struct pages *pages)
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
-        if (set_find(region, &region->spare, 0, region->tracked.size, 1)) {
+        if (set_find(region, &region->spare, region->tracked.size, 1)) {
             claim(region, region->tracked.base, region_end(region));
             list_remove(&region->in_pages);
             found = region;
@@ -263,7 +279,7 @@ static struct span claim_idle_granules(struct region *range, uintptr_t from)
     struct span run = {0};
 
     lock_take(&pages->lock);
-    if ((run.base = set_find(range, &range->spare, from, pages->granule, pages->granule))) {
+    if ((run.base = set_search(range, &range->spare, from, pages->granule, pages->granule))) {
         uintptr_t end = set_next(range, &range->spare, run.base, region_end(range), false);
 
         run.size = align_down(end - run.base, pages->granule);

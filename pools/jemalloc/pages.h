@@ -11,6 +11,10 @@
 struct page_set {
     bitmap_word *bits;
     size_t floor; /* no page below this is in the set */
+
+    /* For each class of length, no run that long starts below this. Pages join in bulk, on a purge,
+     * so in between the searches for one length pass over each hole only once. */
+    uintptr_t run_floors[48];
 };
 
 /* One mapping holds this and its tables. It is reused, and unmapped only with the pool, so that the

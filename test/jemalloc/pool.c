@@ -11,6 +11,13 @@
 
 static const tarn_pool_options jemalloc = {.type = "jemalloc"};
 
+/* Across a fork jemalloc holds more than the 64 mutexes that the deadlock detector can count. */
+__attribute__((visibility("default"))) const char *__tsan_default_options(void);
+const char *__tsan_default_options(void)
+{
+    return "detect_deadlocks=0";
+}
+
 static tarn_pool *pool_inside(void *buffer, size_t size)
 {
     return pool_create(fixed_provider(buffer, size), jemalloc);
