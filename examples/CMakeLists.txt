@@ -13,4 +13,4 @@ tarn_example(custom_pool custom_pool.c)
 
 enable_language(CXX)
 tarn_example(containers containers.cpp)
-target_compile_features(example-containers PRIVATE cxx_std_17)
+set_target_properties(example-containers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)

@@ -5,5 +5,5 @@ endif()
 
 enable_language(CXX)
 tarn_test_program(containers tarn cxx/containers.cpp)
-target_compile_features(test-containers PRIVATE cxx_std_17)
+set_target_properties(test-containers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 tarn_test(containers test-containers)
