@@ -34,7 +34,7 @@ TARN_API tarn_status tarn_device_open(const char *name, tarn_device **device);
 
 /* Uses a runtime's own context, which must outlive the device and all that is built on it.
  * Level Zero needs a ze_context_handle_t and the ze_device_handle_t of a device or sub-device.
- * CUDA needs only `native_context`, a CUcontext. */
+ * CUDA needs only `native_context`, a CUcontext. HIP has no contexts: pass NULL and the ordinal. */
 TARN_API tarn_status tarn_device_adopt(tarn_backend backend, void *native_context,
                                        void *native_device, tarn_device **device);
 

@@ -63,7 +63,8 @@ typedef struct tarn_region {
 TARN_API tarn_status tarn_region_acquire(tarn_pool *pool, size_t size, size_t alignment,
                                          tarn_region *region);
 
-/* Gets addresses only, from a provider that has a granule. `size` is a multiple of it. */
+/* Gets addresses only. `size` is a multiple of the provider's granule. TARN_ERROR_UNSUPPORTED if it
+ * has none, or the pool has growth=regions. */
 TARN_API tarn_status tarn_region_reserve(tarn_pool *pool, size_t size, tarn_region *region);
 
 /* Returns a region of either sort to the provider. */
@@ -112,7 +113,8 @@ struct tarn_pool_ops {
     size_t (*usable_size)(tarn_region *region, const void *ptr);
 
     /* Optional. `alloc` at the provider's block alignment, which tarn_alloc jumps to. When it fails
-     * it returns tarn_pool_retry(pool, size). */
+     * it calls tarn_fail and returns tarn_pool_retry(pool, size). Tarn then jumps to `free` too,
+     * which must not fail without tarn_fail either. */
     void *(*alloc_plain)(void *state, size_t size);
 
     /* Optional. The start of the live block around `ptr`, else NULL; its size goes in `*size`.

@@ -128,6 +128,20 @@ static void end_transfer(struct heap *heap)
     pool_end_transfer(heap->pool);
 }
 
+/* Regions never merge, so requests that keep growing would strand one after another. Programs that
+ * repeat themselves stay under twice their need, and keep all that they have. */
+static void shed_stranded_regions(struct heap *heap, size_t size)
+{
+    heap->peak_need_bytes =
+        max_size(heap->peak_need_bytes, heap->address_bytes - heap->idle.bytes + size);
+
+    size_t tolerated = 2 * heap->peak_need_bytes + LARGEST_REGION_STEP;
+    size_t excess = max_size(heap->address_bytes + size, tolerated) - tolerated;
+    lock_drop(&heap->lock);
+    heap_release(heap, &excess, false);
+    lock_take(&heap->lock);
+}
+
 tarn_status heap_add_area(struct heap *heap, size_t size, size_t alignment)
 {
     size_t unit = max_size(heap->unit, heap->uses_ranges ? heap->pool->provider->info.granule : 1);
@@ -138,6 +152,8 @@ tarn_status heap_add_area(struct heap *heap, size_t size, size_t alignment)
     tarn_status status;
 
     TRY(account_check_size(heap->pool, size));
+    if (!heap->uses_ranges)
+        shed_stranded_regions(heap, size);
     TRY(store_prepare(&heap->store));
 
     /* Other threads may use up the store meanwhile, so one descriptor is set aside. */

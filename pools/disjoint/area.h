@@ -43,8 +43,9 @@ struct heap {
     size_t cache_slot;
     bool holds_slabs;
     bool uses_ranges;
-    size_t address_bytes; /* of all areas */
-    size_t grown_bytes;   /* backed, by and large: it sets the size of the next step */
+    size_t peak_need_bytes; /* in use or asked for, when the heap has grown */
+    size_t address_bytes;   /* of all areas */
+    size_t grown_bytes;     /* backed, by and large: it sets the size of the next step */
     struct list areas;
 
     /* An idle extent's stamp is the address from which it has not been used since the last ageing.

@@ -19,7 +19,7 @@ void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
     }
     alignment = max_size(alignment, pool->block_alignment);
 
-    void *block = pool->ops->alloc(pool->state, size, alignment);
+    void *block = pool_alloc(pool, NULL, size, alignment);
     return LIKELY(block) ? block : reclaim_and_alloc(pool, size, alignment, NULL);
 }
 

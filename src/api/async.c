@@ -52,8 +52,7 @@ static void *alloc_on_lane(tarn_pool *pool, size_t size, struct lane *lane)
     if (lane->line->kind == TIMELINE_STREAM)
         collect_some(lane);
 
-    void *block = own ? pool->ops->lane_alloc(own, size)
-                      : pool->ops->alloc(pool->state, size, pool->block_alignment);
+    void *block = pool_alloc(pool, own, size, pool->block_alignment);
     if (!block)
         block = reclaim_and_alloc(pool, size, pool->block_alignment, lane);
     if (!block || lane->line->kind != TIMELINE_CAPTURE)

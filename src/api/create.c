@@ -62,6 +62,11 @@ static void *alloc_through_table(void *pool, size_t size)
     return tarn_alloc_aligned(pool, size, 1);
 }
 
+static tarn_status free_through_table(tarn_region *region, void *ptr)
+{
+    return POOL_CALL(((struct holding *)region->internal)->pool, free, region, ptr);
+}
+
 static tarn_status dismantle(tarn_pool *pool)
 {
     struct saved_error error;
@@ -89,7 +94,7 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     if (!pool)
         return self.status;
     pool->ops = ops;
-    atomic_init(&pool->free, ops->free);
+    atomic_init(&pool->free, ops->alloc_plain ? ops->free : free_through_table);
     pool->block_alignment = provider->info.block_alignment;
     pool->alignment_mask = pool->block_alignment - 1;
     pool->settings = *settings;
@@ -99,7 +104,7 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     budget_retain(pool->budget);
     lock_init(&pool->lock, RANK_REGIONS);
 
-    tarn_status status = ops->create(pool, options->ops_argument, &pool->state);
+    tarn_status status = POOL_CALL(pool, create, pool, options->ops_argument, &pool->state);
     if (status != TARN_OK) {
         regions_untrack(pool);
         dismantle(pool);

@@ -32,8 +32,7 @@ static bool is_over(struct request *request, bool has_changed)
 
     if (!has_changed)
         return false;
-    request->block = own ? pool->ops->lane_alloc(own, request->size)
-                         : pool->ops->alloc(pool->state, request->size, request->alignment);
+    request->block = pool_alloc(pool, own, request->size, request->alignment);
     if (request->block)
         return true;
     note_failure(request);
@@ -218,5 +217,5 @@ tarn_status tarn_pool_trim(tarn_pool *pool, size_t keep_bytes)
     size_t reserved = LOAD(pool->reserved_bytes, relaxed);
     if (reserved <= keep_bytes || !pool->ops->release)
         return TARN_OK;
-    return pool->ops->release(pool->state, reserved - keep_bytes);
+    return POOL_CALL(pool, release, pool->state, reserved - keep_bytes);
 }

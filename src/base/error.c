@@ -72,6 +72,17 @@ void *fail_too_large(size_t size)
     return NULL;
 }
 
+tarn_status plugin_outcome(const char *name, const char *operation, tarn_status earlier_status,
+                           tarn_status status)
+{
+    if (status != TARN_OK && self.status != status)
+        return tarn_fail(status, "'%s' failed to %s: %s", name, operation,
+                         tarn_status_name(status));
+    if (self.status == TARN_OK)
+        self.status = earlier_status;
+    return status;
+}
+
 void error_save(struct saved_error *saved)
 {
     (void)snprintf(saved->message, sizeof saved->message, "%s", tarn_last_error());

@@ -39,6 +39,17 @@ static inline tarn_status fail_unknown_pointer(const void *ptr)
     return self.status = TARN_ERROR_UNKNOWN_POINTER;
 }
 
+/* Makes a call to a plug-in's operation, and makes sure that a failure leaves its own message. */
+#define PLUGIN_CALL(name, operation, call)                     \
+    __extension__({                                            \
+        tarn_status earlier_status = self.status;              \
+        self.status = TARN_OK;                                 \
+        plugin_outcome(name, operation, earlier_status, call); \
+    })
+
+tarn_status plugin_outcome(const char *name, const char *operation, tarn_status earlier_status,
+                           tarn_status status);
+
 /* Carries a failure across clean-up that may fail too. */
 struct saved_error {
     tarn_status status;

@@ -36,6 +36,12 @@ struct memory_sort {
     bool is_resident; /* where the driver leaves that to the program */
 };
 
+/* What another process needs to open one of a driver's own allocations. */
+struct exported_grant {
+    uint8_t bytes[64];
+    int descriptor; /* that must reach the importer too, or -1; the exporter's stays the driver's */
+};
+
 struct driver {
     /* Loads the driver if need be. */
     tarn_status (*count)(int *count);
@@ -63,6 +69,18 @@ struct driver {
     tarn_status (*unmap)(const tarn_device *device, void *base, size_t size);
     tarn_status (*allow)(const tarn_device *device, void *base, size_t size);
 
+    /* Between processes. `export_end` is optional. A piece's descriptor is the caller's to close.
+     */
+    tarn_status (*export_grant)(const tarn_device *device, void *base,
+                                struct exported_grant *grant);
+    tarn_status (*export_end)(const tarn_device *device, const struct exported_grant *grant);
+    tarn_status (*import_grant)(const tarn_device *device, const struct exported_grant *grant,
+                                void **base);
+    tarn_status (*import_end)(const tarn_device *device, void *base);
+    tarn_status (*piece_export)(const tarn_device *device, uint64_t piece, int *descriptor);
+    tarn_status (*piece_import)(const tarn_device *device, int descriptor, size_t size,
+                                uint64_t *piece);
+
     /* Streams of Tarn's own are ordered with no other. */
     tarn_status (*stream_create)(const tarn_device *device, void **stream);
     tarn_status (*stream_destroy)(const tarn_device *device, void *stream);
@@ -83,6 +101,11 @@ struct driver {
     tarn_status (*event_record)(const tarn_device *device, void *event, void *stream);
     tarn_status (*event_query)(const tarn_device *device, void *event, bool *is_done);
     tarn_status (*event_sync)(const tarn_device *device, void *event);
+
+    /* Optional. A timer is an event that notes when it completes; the calls above work on it. */
+    tarn_status (*timer_create)(const tarn_device *device, void **timer);
+    tarn_status (*timer_elapsed)(const tarn_device *device, void *start, void *end,
+                                 uint64_t *nanoseconds);
 };
 
 #endif

@@ -9,6 +9,24 @@
 
 static struct list pools;
 
+void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment)
+{
+    tarn_status earlier_status = self.status;
+
+    self.status = TARN_OK;
+
+    void *block =
+        lane ? pool->ops->lane_alloc(lane, size) : pool->ops->alloc(pool->state, size, alignment);
+    if (self.status != TARN_OK)
+        return block;
+    self.status = earlier_status;
+    if (!block) {
+        self.shortage = SHORT_OF_MEMORY;
+        tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "'%s' failed to alloc", pool->ops->name);
+    }
+    return block;
+}
+
 void pool_publish(tarn_pool *pool)
 {
     lock_take(global_lock(RANK_POOLS));

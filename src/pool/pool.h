@@ -51,6 +51,12 @@ static inline tarn_device *pool_device(const tarn_pool *pool)
     return pool->provider->info.device;
 }
 
+#define POOL_CALL(pool, operation, ...) \
+    PLUGIN_CALL((pool)->ops->name, #operation, (pool)->ops->operation(__VA_ARGS__))
+
+/* Calls `lane_alloc` if there is a lane, else `alloc`. A NULL with no reason is out of memory. */
+void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment);
+
 void pool_publish(tarn_pool *pool);
 
 /* Waits for visitors to leave. */

@@ -168,6 +168,9 @@ tarn_status tarn_region_reserve(tarn_pool *pool, size_t size, tarn_region *regio
     if (granule == 0)
         return tarn_fail(TARN_ERROR_UNSUPPORTED, "provider '%s' cannot reserve addresses",
                          pool->provider->ops->name);
+    if (pool->settings.growth == GROWTH_REGIONS)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED, "pool '%s' has growth=regions",
+                         tarn_pool_name(pool));
     if (size == 0 || size % granule != 0)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                          "a range of %zu bytes is not a multiple of the granule, %zu", size,

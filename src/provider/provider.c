@@ -110,17 +110,6 @@ tarn_status tarn_provider_get_info(const tarn_provider *provider, tarn_provider_
     return TARN_OK;
 }
 
-tarn_status provider_outcome(const tarn_provider *provider, const char *operation,
-                             tarn_status earlier_status, tarn_status status)
-{
-    if (status != TARN_OK && self.status != status)
-        return tarn_fail(status, "provider '%s' failed to %s: %s", provider->ops->name, operation,
-                         tarn_status_name(status));
-    if (self.status == TARN_OK)
-        self.status = earlier_status;
-    return status;
-}
-
 /* The CPU could write shared memory too, but would drag its pages to the host. */
 static bool is_written_by_gpu(const tarn_provider *provider)
 {

@@ -15,17 +15,9 @@ struct tarn_provider {
     atomic_size_t references;
 };
 
-/* Calls one operation, and makes sure that a failure leaves a message. */
-#define PROVIDER_CALL(provider, operation, ...)                                       \
-    __extension__({                                                                   \
-        tarn_status earlier_status = self.status;                                     \
-        self.status = TARN_OK;                                                        \
-        provider_outcome(provider, #operation, earlier_status,                        \
-                         (provider)->ops->operation((provider)->state, __VA_ARGS__)); \
-    })
-
-tarn_status provider_outcome(const tarn_provider *provider, const char *operation,
-                             tarn_status earlier_status, tarn_status status);
+#define PROVIDER_CALL(provider, operation, ...)    \
+    PLUGIN_CALL((provider)->ops->name, #operation, \
+                (provider)->ops->operation((provider)->state, __VA_ARGS__))
 
 tarn_status provider_fill(const tarn_provider *provider, void *base, int byte, size_t size);
 tarn_status provider_copy(const tarn_provider *provider, void *to, const void *from, size_t size);
