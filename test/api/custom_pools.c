@@ -19,11 +19,13 @@ typedef struct simple_pool {
     unsigned frees;
     unsigned destroys;
     tarn_status create_status;
+    tarn_status free_status;
+    bool is_silent; /* fails without calling tarn_fail */
 } simple_pool;
 
-static tarn_status say_no(tarn_status status)
+static tarn_status fail_as(const simple_pool *simple, tarn_status status)
 {
-    return tarn_fail(status, "the simple pool says no");
+    return simple->is_silent ? status : tarn_fail(status, "the simple pool says no");
 }
 
 static tarn_status simple_create(tarn_pool *pool, void *argument, void **state)
@@ -34,7 +36,7 @@ static tarn_status simple_create(tarn_pool *pool, void *argument, void **state)
     if (simple->create_status == TARN_OK)
         return TARN_OK;
     CHECK_OK(tarn_region_acquire(pool, BLOCK_BYTES, 1, &simple->slots[0].region));
-    return say_no(simple->create_status);
+    return fail_as(simple, simple->create_status);
 }
 
 static void simple_destroy(void *state)
@@ -57,7 +59,7 @@ static void *simple_alloc(void *state, size_t size, size_t alignment)
         next->is_live = true;
         return (void *)next->region.base;
     }
-    say_no(TARN_ERROR_OUT_OF_MEMORY);
+    fail_as(simple, TARN_ERROR_OUT_OF_MEMORY);
     return NULL;
 }
 
@@ -72,6 +74,8 @@ static tarn_status simple_free(tarn_region *region, void *ptr)
 
     if (simple_usable_size(region, ptr) == 0)
         return tarn_refuse_free(ptr);
+    if (freed->owner->free_status != TARN_OK)
+        return fail_as(freed->owner, freed->owner->free_status);
     freed->is_live = false;
     freed->owner->frees++;
     return tarn_region_release(region);
@@ -218,11 +222,12 @@ TEST(a_siblings_idle_memory_is_reclaimed_for_it)
     CHECK_EQ(stats_of(sibling).reserved_bytes, 0);
 }
 
-TEST(a_full_pool_gets_a_block_back_once_its_fence_is_done)
+static void check_waits_for_a_fence(bool is_silent)
 {
     test_fence *fence = test_scratch(sizeof *fence);
     simple_pool *simple = simple_on(provider_of(GIB));
 
+    simple->is_silent = is_silent;
     fill_every_slot(simple);
     REQUIRE_OK(free_behind((void *)simple->slots[3].region.base, fence));
     CHECK_EQ(stats_of(simple->handle).pending_bytes, BLOCK_BYTES);
@@ -235,6 +240,37 @@ TEST(a_full_pool_gets_a_block_back_once_its_fence_is_done)
     CHECK_STATUS(tarn_free(&simple), TARN_ERROR_UNKNOWN_POINTER);
     CHECK(tarn_alloc(simple->handle, 1) != NULL);
     CHECK_EQ(simple->frees, 1);
+}
+
+TEST(a_full_pool_gets_a_block_back_once_its_fence_is_done)
+{
+    check_waits_for_a_fence(false);
+}
+
+TEST(returning_null_in_silence_counts_as_out_of_memory)
+{
+    check_waits_for_a_fence(true);
+}
+
+TEST(a_silent_failure_never_shows_an_earlier_error)
+{
+    simple_pool refusing = {.create_status = TARN_ERROR_UNSUPPORTED, .is_silent = true};
+    simple_pool *simple = simple_on(provider_of(GIB));
+    void *block = NOT_NULL(tarn_alloc(simple->handle, 1));
+
+    tarn_fail(TARN_ERROR_BUSY, "stale");
+    CHECK_STATUS(try_create(&simple_ops, &refusing), TARN_ERROR_UNSUPPORTED);
+    CHECK_STATUS(tarn_last_status(), TARN_ERROR_UNSUPPORTED);
+
+    simple->is_silent = true;
+    tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "stale");
+    CHECK_FAILS(tarn_alloc(simple->handle, GIB), TARN_ERROR_OUT_OF_MEMORY);
+    CHECK(strstr(tarn_last_error(), "stale") == NULL);
+
+    simple->free_status = TARN_ERROR_PROVIDER;
+    tarn_fail(TARN_ERROR_BUSY, "stale");
+    CHECK_STATUS(tarn_free(block), TARN_ERROR_PROVIDER);
+    CHECK_STATUS(tarn_last_status(), TARN_ERROR_PROVIDER);
 }
 
 static simple_pool *simple_on_gpu(void)
