@@ -8,14 +8,19 @@ add_library(tarn_trace STATIC trace.c)
 target_include_directories(tarn_trace PUBLIC .)
 target_link_libraries(tarn_trace PRIVATE ZLIB::ZLIB)
 
+# Shared with the tarn command.
+add_library(tarn_support STATIC json_fields.c support.c)
+target_include_directories(tarn_support PUBLIC .)
+target_include_directories(tarn_support SYSTEM PUBLIC ${TARN_JSON_C_INCLUDE_DIR})
+target_link_libraries(tarn_support PUBLIC ${TARN_JSON_C_LIBRARY} m)
+
 add_executable(tarn-bench
-    contest.c main.c options.c plan.c report_json.c report_table.c support.c trace_set.c worker.c
+    contest.c main.c options.c plan.c report_json.c report_table.c trace_set.c worker.c
     contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c
     contenders/plugin.c contenders/regions.c contenders/tarn.c contenders/umf.c
     workloads/churn.c workloads/lookup.c workloads/replay.c workloads/timing.c)
-target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_JSON_C_INCLUDE_DIR})
-target_link_libraries(tarn-bench PRIVATE tarn tarn_trace ${TARN_JSON_C_LIBRARY} Threads::Threads
-    ${CMAKE_DL_LIBS} m)
+target_link_libraries(tarn-bench PRIVATE tarn tarn_support tarn_trace Threads::Threads
+    ${CMAKE_DL_LIBS})
 # For pool=jemalloc. That library exports nothing, so the jemalloc peer is still the installed one.
 target_link_libraries(tarn-bench PRIVATE $<TARGET_NAME_IF_EXISTS:tarn_jemalloc>)
 # Otherwise where the linker happens to put a timed loop moves a lookup by half a nanosecond.

@@ -44,14 +44,6 @@ static void run_with_progress(contest *match, size_t index)
         fputs("\r\033[K", stderr);
 }
 
-static void finish_file(FILE *file, const char *name)
-{
-    bool failed = ferror(file);
-
-    if (fclose(file) != 0 || failed)
-        fail("cannot write %s: %s", name, strerror(errno));
-}
-
 int main(int argc, char **argv)
 {
     restart_with_tls_room(argv);

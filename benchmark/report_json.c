@@ -1,40 +1,7 @@
 /* The JSON report. docs/benchmark.md describes its fields. */
 #include "report.h"
 
-#include <json-c/json.h>
-#include <math.h>
-#include <stdlib.h>
-
-/* json-c passes invalid UTF-8 through, and a file's name may hold any bytes. */
-static void put_text(json_object *object, const char *key, const char *text)
-{
-    char *printable = new_printable(text);
-
-    json_object_object_add(object, key, json_object_new_string(printable));
-    free(printable);
-}
-
-static void put_count(json_object *object, const char *key, size_t count)
-{
-    json_object_object_add(object, key, json_object_new_uint64(count));
-}
-
-static void put_figure(json_object *object, const char *key, double value)
-{
-    char *text = new_text("%.7g", value);
-
-    json_object_object_add(object, key,
-                           isfinite(value) ? json_object_new_double_s(value, text) : NULL);
-    free(text);
-}
-
-static json_object *put_array(json_object *object, const char *key)
-{
-    json_object *array = json_object_new_array();
-
-    json_object_object_add(object, key, array);
-    return array;
-}
+#include "json_fields.h"
 
 static json_object *new_verdict(const entrant *who, const verdict *result)
 {
@@ -84,7 +51,7 @@ static json_object *new_row(const contest *match, size_t index)
     put_text(object, "title", work->title);
     put_text(object, "workload", work->workload);
     put_count(object, "threads", work->threads);
-    json_object_object_add(object, "stream", json_object_new_boolean(work->on_stream));
+    put_flag(object, "stream", work->on_stream);
     if (work->recording) {
         put_count(object, "allocations", work->recording->event_count / 2);
         put_count(object, "peak_live_bytes", work->recording->peak_live_bytes);
@@ -115,7 +82,5 @@ void json_write(const contest *match, FILE *out)
     for (size_t i = 0; i < match->schedule->row_count; i++)
         json_object_array_add(rows, new_row(match, i));
 
-    int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    fprintf(out, "%s\n", json_object_to_json_string_ext(report, style));
-    json_object_put(report);
+    print_json(report, out);
 }

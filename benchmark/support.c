@@ -1,8 +1,10 @@
 /* Giving up, memory, text and medians. */
 #include "support.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +46,7 @@ void fail(const char *format, ...)
     if (failure_handler) {
         failure_handler(message);
     } else {
-        fputs("tarn-bench: ", stderr);
+        fprintf(stderr, "%s: ", program_invocation_short_name);
         write_printable(stderr, message);
         fputc('\n', stderr);
     }
@@ -84,6 +86,14 @@ char *new_printable(const char *text)
     if (!out || fclose(out) != 0)
         fail("out of memory");
     return copy;
+}
+
+void finish_file(FILE *file, const char *name)
+{
+    bool failed = ferror(file);
+
+    if (fclose(file) != 0 || failed)
+        fail("cannot write %s: %s", name, strerror(errno));
 }
 
 int64_t now_ns(void)

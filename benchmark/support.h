@@ -1,9 +1,10 @@
-/* What every part of tarn-bench needs: giving up, memory, text and medians. */
+/* What every part of the commands needs: giving up, memory, text and medians. */
 #ifndef BENCH_SUPPORT_H
 #define BENCH_SUPPORT_H
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define KIB ((size_t)1 << 10)
@@ -22,6 +23,9 @@ __attribute__((format(printf, 1, 2))) char *new_text(const char *format, ...);
 
 /* A new copy in which whatever is not printable UTF-8 is spelled \xNN. */
 char *new_printable(const char *text);
+
+/* Closes the file, and fails if any write to it did. */
+void finish_file(FILE *file, const char *name);
 
 int64_t now_ns(void);
 
