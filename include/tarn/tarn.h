@@ -15,6 +15,7 @@
 #include <tarn/provider.h>
 #include <tarn/status.h>
 #include <tarn/stream.h>
+#include <tarn/tuner.h>
 #include <tarn/types.h>
 
 #endif

@@ -22,6 +22,7 @@ enum lock_rank {
     RANK_HEAP,
     RANK_REGIONS, /* one pool's regions and their pieces */
     RANK_TRACKER,
+    RANK_TUNER,
     RANK_THREADS,
     RANK_META,
     RANK_COUNT
