@@ -52,6 +52,8 @@ struct settings {
     uint64_t thread_cache;
     uint64_t slab_limit;
     uint64_t decay_ms;
+    uint64_t idle_limit;
+    uint64_t threshold;
     uint64_t free_policy;
     uint64_t is_resident;
     uint64_t numa;
