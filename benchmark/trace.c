@@ -1,6 +1,7 @@
 /* The trace reader: bytes to lines, lines to events, ids to slots. */
 #include "trace.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <search.h>
@@ -17,20 +18,33 @@
 typedef struct block {
     uint64_t id;
     size_t size;
+    size_t alignment;
+    uint32_t pool;
     uint32_t slot;
     bool live;
     struct block *next, *next_idle;
 } block;
 
+/* What the file calls a thread or a stream, and its place in the order of appearance. */
+typedef struct label {
+    uint64_t id;
+    uint32_t index;
+} label;
+
+enum field { POOL, ALIGNMENT, THREAD, STREAM, FIELD_COUNT };
+
+static const char *const field_names[FIELD_COUNT] = {"p=", "align=", "t=", "s="};
+
 typedef struct reader {
     gzFile file;
     size_t line;
     bool at_end;
+    bool is_unfinished; /* the line has no line end */
     trace *result;
     trace_error *error;
     size_t event_capacity;
     size_t live_bytes;
-    void *live_by_id;
+    void *live_by_id, *threads, *streams;
     block *blocks, *idle;
 } reader;
 
@@ -81,17 +95,16 @@ static bool read_line(reader *in, char text[TRACE_LINE_LIMIT + 1])
         text[length++] = (char)byte;
     }
     text[length] = '\0';
+    in->is_unfinished = byte == -1;
     if (byte == '\r' && (byte = gzgetc(in->file)) != '\n' && byte != -1)
         gzungetc(byte, in->file);
     in->at_end = byte == -1;
     return !in->at_end || check_stream(in);
 }
 
-static bool read_number(reader *in, char **rest, const char *what, uint64_t *value)
+static bool parse_number(reader *in, const char *word, const char *what, uint64_t *value)
 {
-    const char *word = strtok_r(NULL, BLANKS, rest);
-
-    if (!word)
+    if (!word || !word[0])
         return refuse(in, "the %s is missing", what);
     if (word[strspn(word, "0123456789")] != '\0')
         return refuse(in, "the %s must be decimal digits, not '%.40s'", what, word);
@@ -100,14 +113,25 @@ static bool read_number(reader *in, char **rest, const char *what, uint64_t *val
     return errno == 0 || refuse(in, "the %s %.40s does not fit in 64 bits", what, word);
 }
 
+static bool read_number(reader *in, char **rest, const char *what, uint64_t *value)
+{
+    return parse_number(in, strtok_r(NULL, BLANKS, rest), what, value);
+}
+
+static bool expect_nothing(reader *in, const char *word)
+{
+    return !word || refuse(in, "unexpected '%.40s' at the end of the line", word);
+}
+
+/* For blocks and labels, which both start with their id. */
 static int compare_ids(const void *left, const void *right)
 {
-    uint64_t a = ((const block *)left)->id, b = ((const block *)right)->id;
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
 
     return (a > b) - (a < b);
 }
 
-static bool add_event(reader *in, const block *subject)
+static bool add_event(reader *in, const block *subject, trace_detail detail)
 {
     trace *result = in->result;
 
@@ -118,8 +142,16 @@ static bool add_event(reader *in, const block *subject)
         if (!events)
             return refuse(in, "out of memory");
         result->events = events;
+
+        trace_detail *details = reallocarray(result->details, capacity, sizeof *details);
+        if (!details)
+            return refuse(in, "out of memory");
+        result->details = details;
         in->event_capacity = capacity;
     }
+    detail.pool = subject->pool;
+    detail.alignment = subject->alignment;
+    result->details[result->event_count] = detail;
     result->events[result->event_count++] =
         (trace_event){.size = subject->size, .slot = subject->slot, .is_free = !subject->live};
     return true;
@@ -141,7 +173,7 @@ static block *take_slot(reader *in)
     return taken;
 }
 
-static bool add_allocation(reader *in, uint64_t id, size_t size)
+static bool add_allocation(reader *in, uint64_t id, size_t size, trace_detail detail)
 {
     if (__builtin_add_overflow(in->live_bytes, size, &in->live_bytes))
         return refuse(in, "the live blocks add up to more than 64 bits can count");
@@ -153,6 +185,8 @@ static bool add_allocation(reader *in, uint64_t id, size_t size)
         return refuse(in, "out of memory");
     fresh->id = id;
     fresh->size = size;
+    fresh->pool = detail.pool;
+    fresh->alignment = detail.alignment;
 
     block **found = tsearch(fresh, &in->live_by_id, compare_ids);
     if (!found)
@@ -160,7 +194,7 @@ static bool add_allocation(reader *in, uint64_t id, size_t size)
     if (*found != fresh)
         return refuse(in, "block %" PRIu64 " is allocated again while it is live", id);
     fresh->live = true;
-    return add_event(in, fresh);
+    return add_event(in, fresh, detail);
 }
 
 static void retire(reader *in, block *freed)
@@ -172,7 +206,7 @@ static void retire(reader *in, block *freed)
     in->live_bytes -= freed->size;
 }
 
-static bool add_free(reader *in, uint64_t id)
+static bool add_free(reader *in, uint64_t id, trace_detail detail)
 {
     block **found = tfind(&(block){.id = id}, &in->live_by_id, compare_ids);
 
@@ -181,12 +215,142 @@ static bool add_free(reader *in, uint64_t id)
 
     block *freed = *found;
     retire(in, freed);
-    return add_event(in, freed);
+    return add_event(in, freed, detail);
+}
+
+static bool index_of(reader *in, void **labels, size_t *count, uint64_t id, uint32_t *index)
+{
+    label **found = tfind(&id, labels, compare_ids);
+
+    if (!found) {
+        label *fresh = *count < UINT32_MAX ? malloc(sizeof *fresh) : NULL;
+
+        if (fresh)
+            *fresh = (label){id, (uint32_t)(*count)++};
+        if (!fresh || !(found = tsearch(fresh, labels, compare_ids))) {
+            free(fresh);
+            return refuse(in, "out of memory");
+        }
+    }
+    *index = (*found)->index;
+    return true;
+}
+
+/* Reads the rest of an event's line, allowing each field from `first` on once. */
+static bool read_detail(reader *in, char **rest, enum field first, trace_detail *detail)
+{
+    static const char *const meanings[FIELD_COUNT] = {"pool", "alignment", "thread", "stream"};
+    trace *result = in->result;
+    uint64_t values[FIELD_COUNT] = {0};
+    bool given[FIELD_COUNT] = {false};
+
+    for (const char *word; (word = strtok_r(NULL, BLANKS, rest));) {
+        size_t at = first;
+
+        while (at < FIELD_COUNT && strncmp(word, field_names[at], strlen(field_names[at])) != 0)
+            at++;
+        if (at == FIELD_COUNT || given[at])
+            return expect_nothing(in, word);
+        if (!parse_number(in, word + strlen(field_names[at]), meanings[at], &values[at]))
+            return false;
+        given[at] = true;
+    }
+    if (given[POOL] && values[POOL] >= result->pool_count)
+        return refuse(in, "pool %" PRIu64 " has not been declared", values[POOL]);
+    if (given[ALIGNMENT] && __builtin_popcountll(values[ALIGNMENT]) != 1)
+        return refuse(in, "the alignment %" PRIu64 " is not a power of two", values[ALIGNMENT]);
+
+    *detail = (trace_detail){.alignment = values[ALIGNMENT], .pool = (uint32_t)values[POOL]};
+    if (given[STREAM] &&
+        !index_of(in, &in->streams, &result->stream_count, values[STREAM], &detail->stream))
+        return false;
+    detail->stream += given[STREAM];
+    return index_of(in, &in->threads, &result->thread_count, values[THREAD], &detail->thread);
+}
+
+static bool parse_event(reader *in, char **rest, bool allocates)
+{
+    uint64_t id = 0, size = 0;
+    trace_detail detail = {0};
+
+    if (!read_number(in, rest, "id", &id) || (allocates && !read_number(in, rest, "size", &size)) ||
+        !read_detail(in, rest, allocates ? POOL : THREAD, &detail))
+        return false;
+    return allocates ? add_allocation(in, id, size, detail) : add_free(in, id, detail);
+}
+
+/* Copies a word, with each %XX turned into its byte. */
+static bool unescape(reader *in, const char *word, char **text)
+{
+    char *out = *text = calloc(strlen(word) + 1, 1);
+
+    if (!out)
+        return refuse(in, "out of memory");
+    for (const char *at = word; *at; at++, out++) {
+        *out = *at;
+        if (*at != '%')
+            continue;
+        if (!isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]) ||
+            !(*out = (char)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16)))
+            return refuse(in, "a %% in '%.40s' needs two hexadecimal digits, other than 00", word);
+        at += 2;
+    }
+    return true;
+}
+
+static bool add_pool(reader *in, const char *spec, const char *name)
+{
+    trace *result = in->result;
+    trace_pool *pools = reallocarray(result->pools, result->pool_count + 1, sizeof *pools);
+
+    if (!pools)
+        return refuse(in, "out of memory");
+    result->pools = pools;
+
+    trace_pool *added = &pools[result->pool_count++];
+    *added = (trace_pool){0};
+    return unescape(in, spec, &added->spec) && unescape(in, name, &added->name);
+}
+
+static bool parse_pool(reader *in, char **rest)
+{
+    uint64_t number = 0;
+
+    if (!read_number(in, rest, "pool's number", &number))
+        return false;
+    if (number != in->result->pool_count)
+        return refuse(in, "expected pool %zu next, not pool %" PRIu64, in->result->pool_count,
+                      number);
+
+    const char *spec = strtok_r(NULL, BLANKS, rest);
+    if (!spec)
+        return refuse(in, "the pool's spec is missing");
+
+    const char *name = strtok_r(NULL, BLANKS, rest);
+    return add_pool(in, spec, name ? name : "") && expect_nothing(in, strtok_r(NULL, BLANKS, rest));
+}
+
+static bool parse_version(reader *in, char **rest)
+{
+    uint64_t version = 0;
+
+    if (!read_number(in, rest, "version", &version))
+        return false;
+    if (version == 0)
+        return refuse(in, "versions start at 1");
+    if (version > TRACE_VERSION)
+        return refuse(in,
+                      "the trace has version %" PRIu64
+                      ", and this Tarn reads up to version %d: use a newer release",
+                      version, TRACE_VERSION);
+    if (in->result->version || in->result->event_count || in->result->pool_count)
+        return refuse(in, "the version line must come first, and only once");
+    in->result->version = (unsigned)version;
+    return expect_nothing(in, strtok_r(NULL, BLANKS, rest));
 }
 
 static bool parse_line(reader *in, char *text)
 {
-    uint64_t id = 0, size = 0;
     char *rest = NULL;
 
     /* On any line, since traces may have been joined end to end. */
@@ -196,15 +360,17 @@ static bool parse_line(reader *in, char *text)
     const char *word = strtok_r(text, BLANKS, &rest);
     if (!word)
         return true;
-
-    bool allocates = strcmp(word, "a") == 0;
-    if (!allocates && strcmp(word, "f") != 0)
-        return refuse(in, "expected 'a ID BYTES' or 'f ID', not '%.40s'", word);
-    if (!read_number(in, &rest, "id", &id) || (allocates && !read_number(in, &rest, "size", &size)))
-        return false;
-    if ((word = strtok_r(NULL, BLANKS, &rest)))
-        return refuse(in, "unexpected '%.40s' at the end of the line", word);
-    return allocates ? add_allocation(in, id, size) : add_free(in, id);
+    if (in->is_unfinished && in->result->version > 0) {
+        in->result->cut_line = in->line; /* even if it parses: `f 1` may be the start of `f 12` */
+        return true;
+    }
+    if (strcmp(word, "a") == 0 || strcmp(word, "f") == 0)
+        return parse_event(in, &rest, word[0] == 'a');
+    if (strcmp(word, "pool") == 0)
+        return parse_pool(in, &rest);
+    if (strcmp(word, "tarn-trace") == 0)
+        return parse_version(in, &rest);
+    return refuse(in, "expected 'a ID BYTES' or 'f ID', not '%.40s'", word);
 }
 
 bool trace_read(const char *path, trace *result, trace_error *error)
@@ -219,15 +385,19 @@ bool trace_read(const char *path, trace *result, trace_error *error)
     while (ok && !in.at_end)
         ok = read_line(&in, text) && parse_line(&in, text);
     gzclose(in.file);
+    tdestroy(in.threads, free);
+    tdestroy(in.streams, free);
 
     in.line = 0;
     if (ok && result->event_count == 0)
         ok = refuse(&in, "the trace has no allocations");
+    ok = ok && (result->pool_count > 0 || add_pool(&in, "", ""));
+    result->recorded_count = result->event_count;
     for (block *each = in.blocks, *next; each; each = next) {
         next = each->next;
         if (each->live) {
             retire(&in, each);
-            ok = ok && add_event(&in, each);
+            ok = ok && add_event(&in, each, (trace_detail){0});
         }
         free(each);
     }
@@ -238,6 +408,12 @@ bool trace_read(const char *path, trace *result, trace_error *error)
 
 void trace_destroy(trace *recording)
 {
+    for (size_t i = 0; i < recording->pool_count; i++) {
+        free(recording->pools[i].spec);
+        free(recording->pools[i].name);
+    }
+    free(recording->pools);
+    free(recording->details);
     free(recording->events);
     *recording = (trace){0};
 }
