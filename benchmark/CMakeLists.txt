@@ -30,6 +30,12 @@ if(TARN_HAS_CUDA)
     target_compile_definitions(tarn-bench PRIVATE TARN_HAS_CUDA)
 endif()
 
+if(TARN_HAS_CUDA)
+    add_executable(tarn-bench-placement placement.c)
+    target_include_directories(tarn-bench-placement SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
+    target_link_libraries(tarn-bench-placement PRIVATE tarn tarn_support ${CMAKE_DL_LIBS})
+endif()
+
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 target_compile_definitions(tarn-bench PRIVATE INSTALLED_TRACES="${bin_to_data}/tarn/traces"
     BUILT_TRACES="../share/tarn/traces")

@@ -10,6 +10,7 @@ endfunction()
 tarn_example(first first.c)
 tarn_example(custom_provider custom_provider.c)
 tarn_example(custom_pool custom_pool.c)
+tarn_example(tuner tuner.c)
 
 enable_language(CXX)
 tarn_example(containers containers.cpp)

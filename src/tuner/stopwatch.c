@@ -29,10 +29,10 @@ static bool make_event(tarn_device *device, bool is_timed, void **event)
     return status == TARN_OK;
 }
 
-/* Events are kept for the next run, unless the device may still be about to signal them. */
+/* Events are kept for the next run on their device. */
 static bool prepare(struct stopwatch *watch, tarn_device *device, bool is_timed)
 {
-    if (watch->device == device && watch->end && !watch->is_unsettled)
+    if (watch->device == device && watch->end)
         return true;
     stopwatch_clear(watch);
     return device_share(device, &watch->device) == TARN_OK &&
@@ -42,12 +42,10 @@ static bool prepare(struct stopwatch *watch, tarn_device *device, bool is_timed)
 
 /* As on a timeline, the stream is asked twice: an event that slipped into a capture does no harm
  * until it is queried. */
-static bool record(struct stopwatch *watch, void *event, const tarn_stream *stream)
+static bool record(void *event, const tarn_stream *stream)
 {
-    if (stream_is_capturing(stream))
-        return false;
-    watch->is_unsettled = true;
-    return DEVICE_CALL(watch->device, event_record, event, stream->native) == TARN_OK &&
+    return !stream_is_capturing(stream) &&
+           DEVICE_CALL(stream->device, event_record, event, stream->native) == TARN_OK &&
            !stream_is_capturing(stream);
 }
 
@@ -55,7 +53,7 @@ bool stopwatch_start(struct stopwatch *watch, tarn_stream *stream, bool is_timed
 {
     bool is_started = (!is_timed || stream->device->driver->timer_create) &&
                       prepare(watch, stream->device, is_timed) &&
-                      (!is_timed || record(watch, watch->start, stream));
+                      (!is_timed || record(watch->start, stream));
 
     watch->stream = is_started ? stream : NULL;
     return is_started;
@@ -63,7 +61,7 @@ bool stopwatch_start(struct stopwatch *watch, tarn_stream *stream, bool is_timed
 
 bool stopwatch_stop(struct stopwatch *watch)
 {
-    return watch->stream && record(watch, watch->end, watch->stream);
+    return watch->stream && record(watch->end, watch->stream);
 }
 
 bool stopwatch_read(struct stopwatch *watch, uint64_t *nanoseconds)
@@ -74,7 +72,6 @@ bool stopwatch_read(struct stopwatch *watch, uint64_t *nanoseconds)
     *nanoseconds = 0;
     if (DEVICE_CALL(watch->device, event_query, watch->end, &is_done) != TARN_OK)
         return true;
-    watch->is_unsettled = !is_done;
     if (is_done && watch->start &&
         DEVICE_CALL(watch->device, timer_elapsed, watch->start, watch->end, &elapsed) == TARN_OK)
         *nanoseconds = max_size(elapsed, 1);

@@ -10,7 +10,6 @@ struct stopwatch {
     void *start;         /* NULL if only the end is wanted */
     void *end;
     tarn_stream *stream; /* NULL unless started. Once stopped it may be gone: only compare it. */
-    bool is_unsettled;   /* an event was recorded, and not seen to complete */
 };
 
 /* Whether recording on the stream now would enter a graph, or harm one. */
