@@ -91,7 +91,7 @@ static void slab_draw(struct slab *slab, struct ticket *end, size_t count)
     bitmap_word *present = present_bits(slab);
     uintptr_t base = LOAD(slab->base, relaxed);
 
-    slab->drawn_count += (uint32_t)count;
+    slab->drawn_count += count;
     for (size_t word = 0; count > 0; word++) {
         uint64_t bits = LOAD(present[word], relaxed);
 
@@ -168,8 +168,8 @@ static struct slab *slab_get(struct shard *shard, size_t size_class, size_t byte
     slab->reciprocal = UINT64_MAX / block_size + 1;
     slab->block_size = block_size;
     slab->shard_number = shard->number;
-    slab->size_class = (uint32_t)size_class;
-    slab->block_count = (uint32_t)(bytes / block_size);
+    slab->size_class = (uint16_t)size_class;
+    slab->block_count = (uint16_t)(bytes / block_size);
     bitmap_fill(present_bits(slab), 0, slab->block_count, true);
     return slab;
 }

@@ -28,18 +28,19 @@ struct ticket {
  * A slab that is dissolved is kept for its shard and class, so a bad free that races with that
  * still reads a slab, and only `base` can change under it. */
 struct slab {
-    _Atomic uintptr_t base;
-    uint64_t reciprocal; /* of the block size */
-    size_t block_size;
-    uint32_t shard_number;
-    uint32_t size_class;
-
     /* Guarded by the shard's lock. */
     struct link in_shard;
     struct extent *extent;
-    uint32_t block_count;
-    uint32_t drawn_count;
+    size_t drawn_count;
 
+    size_t block_size;
+
+    /* What a free reads shares a line with the first states. */
+    _Alignas(64) _Atomic uintptr_t base;
+    uint64_t reciprocal; /* of the block size */
+    uint32_t shard_number;
+    uint16_t size_class;
+    uint16_t block_count;
     _Atomic uint8_t states[];
 };
 
