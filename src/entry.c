@@ -1,20 +1,62 @@
-/* tarn_alloc and tarn_free. They serve the disjoint pool's cached blocks in line, which saves two
+/* The calls that know the disjoint pool. They serve its cached blocks in line, which saves two
  * jumps and a tenth of the time, and so they stand above the pools, beside the registry. */
+#include "api/alloc.h"
 #include "api/block.h"
 #include "pools/disjoint/disjoint.h"
 #include "pools/disjoint/small.h"
+#include "providers/host/host.h"
+#include "providers/host/pages.h"
+
+#include <tarn/heap.h>
+
+static ALWAYS_INLINE bool alloc_from_cache(const tarn_pool *pool, size_t size, void **block)
+{
+    size_t last_byte = (size - 1) | pool->alignment_mask; /* size 0 wraps round to the pool */
+
+    return LIKELY(last_byte < pool->cached_limit) &&
+           LIKELY(small_alloc_quickly(pool->cache_slot, last_byte, block));
+}
 
 void *tarn_alloc(tarn_pool *pool, size_t size)
 {
+    void *block = NULL;
+
     if (UNLIKELY(!pool))
         return fail_null(__func__, "pool");
-
-    size_t last_byte = (size - 1) | pool->alignment_mask; /* size 0 wraps round to the pool */
-    void *block = NULL;
-    if (LIKELY(last_byte < pool->cached_limit) &&
-        LIKELY(small_alloc_quickly(pool->cache_slot, last_byte, &block)))
+    if (LIKELY(alloc_from_cache(pool, size, &block)))
         return block;
     return pool->alloc_plain(pool->alloc_plain_state, size);
+}
+
+void *tarn_alloc_cached(tarn_pool *pool, size_t size, void *(*otherwise)(size_t size))
+{
+    void *block = NULL;
+
+    return LIKELY(alloc_from_cache(pool, size, &block)) ? block : otherwise(size);
+}
+
+/* Such pages are zero when they are backed, the first time or again. */
+static bool has_private_pages(const tarn_pool *pool)
+{
+    const struct pages *pages = host_provider_pages(pool->provider);
+
+    return pages && !pages->owner;
+}
+
+void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    void *block = NULL;
+
+    if (!pool)
+        return fail_null(__func__, "pool");
+    if (__builtin_mul_overflow(count, size, &bytes)) {
+        tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu times %zu bytes overflows a size", count, size);
+        return NULL;
+    }
+    if (bytes > pool->cached_limit && pool->ops == &disjoint_pool_ops && has_private_pages(pool))
+        block = disjoint_alloc_zeroed(pool->state, bytes);
+    return block ? block : alloc_and_zero(pool, bytes);
 }
 
 static NOINLINE tarn_status free_anywhere(void *ptr)
@@ -46,4 +88,26 @@ tarn_status tarn_free(void *ptr)
                          CONTAINER_OF(LOAD(record->region, acquire), struct area, region), ptr);
     return LIKELY(pool) ? LOAD(pool->free, relaxed)(LOAD(record->region, acquire), ptr)
                         : free_anywhere(ptr);
+}
+
+void tarn_free_cached(tarn_pool *pool, void *ptr, void (*otherwise)(void *ptr))
+{
+    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
+    struct record *record = (struct record *)slot;
+    struct thread *thread = self.thread;
+
+    if (UNLIKELY(!slot_is_record(slot)) || UNLIKELY(record_id(record) != thread->recent.id) ||
+        UNLIKELY(record_pool(record) != pool) ||
+        UNLIKELY(LOAD(pool->free, relaxed) != disjoint_free) ||
+        UNLIKELY(!small_free_in_recent(thread, ptr)))
+        otherwise(ptr);
+}
+
+tarn_status tarn_pool_get_heap_info(const tarn_pool *pool, tarn_heap_info *info)
+{
+    REQUIRE(pool);
+    REQUIRE(info);
+    *info = (tarn_heap_info){.threshold = pool->settings.threshold,
+                             .is_private = has_private_pages(pool)};
+    return TARN_OK;
 }

@@ -8,6 +8,7 @@
 
 #include <tarn/affinity.h>
 #include <tarn/device.h>
+#include <tarn/heap.h>
 #include <tarn/plugin.h>
 #include <tarn/pointer.h>
 #include <tarn/pool.h>

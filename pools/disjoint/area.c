@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "pool/account.h"
 #include "pool/region.h"
+#include "pools/disjoint/used.h"
 
 /* A range is backed this fraction ahead of need. That bounds the waste, and the calls to a few
  * hundred on the way to any size. */
@@ -35,8 +36,22 @@ static size_t page_table_bytes(const struct area *area)
     return (area->span.size >> PAGE_SHIFT) * sizeof(void *);
 }
 
+static size_t used_map_bytes(const struct area *area)
+{
+    return bitmap_bytes(area->span.size >> USED_SHIFT);
+}
+
+static bool follows_use(const struct heap *heap)
+{
+    const tarn_provider_info *info = &heap->pool->provider->info;
+
+    return !heap->holds_slabs && heap->uses_ranges && info->kind == TARN_KIND_HOST &&
+           info->granule >= USED_BYTES;
+}
+
 static void area_delete(struct area *area)
 {
+    meta_free(area->used, used_map_bytes(area));
     meta_free(area->pages, page_table_bytes(area));
     span_destroy(&area->span);
     META_DELETE(area);
@@ -73,6 +88,8 @@ static tarn_status area_create(struct heap *heap, size_t size, size_t alignment,
     tarn_status status = span_create(&area->span, size, cell_shift(heap, size));
     if (status == TARN_OK && heap->holds_slabs &&
         !(area->pages = meta_alloc(page_table_bytes(area))))
+        status = TARN_ERROR_OUT_OF_MEMORY;
+    if (status == TARN_OK && follows_use(heap) && !(area->used = meta_alloc(used_map_bytes(area))))
         status = TARN_ERROR_OUT_OF_MEMORY;
     if (status == TARN_OK)
         status = heap->uses_ranges
@@ -206,8 +223,9 @@ tarn_status heap_back(struct heap *heap, struct extent *extent, uintptr_t gap, u
 
     heap_make_idle(heap, claim);
     heap->grown_bytes += status == TARN_OK ? wanted_end - start : 0;
-    area->backed_end = tarn_region_find(&area->region, area->backed_end,
-                                        area->region.base + area->region.size, false);
+    if (!area->used)
+        area->backed_end = tarn_region_find(&area->region, area->backed_end,
+                                            area->region.base + area->region.size, false);
     return status;
 }
 
@@ -276,6 +294,7 @@ static tarn_status release_claim(struct heap *heap, struct extent *claim, size_t
         if (area->backed_end > claim->base)
             area->backed_end =
                 tarn_region_find(&area->region, claim->base, area->backed_end, false);
+        used_forget(claim);
         heap_make_idle(heap, claim);
     }
     lock_drop(&heap->lock);

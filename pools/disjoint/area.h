@@ -22,6 +22,7 @@ struct area {
     size_t cache_slot;
     struct heap *heap;
     uintptr_t backed_end; /* everything below is backed */
+    bitmap_word *used;    /* see used.h; NULL if use is not followed */
     struct span span;
     struct link in_heap;
 };
@@ -46,6 +47,7 @@ struct heap {
     size_t peak_need_bytes; /* in use or asked for, when the heap has grown */
     size_t address_bytes;   /* of all areas */
     size_t grown_bytes;     /* backed, by and large: it sets the size of the next step */
+    size_t stuck_bytes;     /* idle, but left over by the last release for the idle limit */
     struct list areas;
 
     /* An idle extent's stamp is the address from which it has not been used since the last ageing.

@@ -1,9 +1,16 @@
 #include "pools/disjoint/decay.h"
 
 #include "base/os.h"
+#include "pool/pool.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
 #define LONGEST_STRIDE 64
+
+/* Beyond idle_limit, a heap may keep this fraction of what is in use, for the holes that churn
+ * makes, and room for two of the largest block up to REUSABLE_BYTES that was freed before. So a
+ * buffer that is made and dropped in a loop is faulted in twice, and not each time. */
+#define IDLE_SHARES 8
+#define REUSABLE_BYTES (32 * MIB)
 
 tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged)
 {
@@ -48,4 +55,41 @@ void decay_look_and_pace(struct disjoint *pool)
     pace->stride = is_slow ? 0 : (int32_t)min_size(2 * (size_t)pace->stride + 1, LONGEST_STRIDE);
     pace->left = pace->stride;
     lock_drop_briefly(taken);
+}
+
+static size_t bytes_in_use(const struct heap *heap)
+{
+    return heap->address_bytes - heap->idle.bytes;
+}
+
+static size_t backed_idle_bytes(const struct heap *heap)
+{
+    return heap->grown_bytes - min_size(bytes_in_use(heap), heap->grown_bytes);
+}
+
+void limit_idle(struct disjoint *pool, struct heap *heap, size_t freed_bytes)
+{
+    size_t allowed = min_size(pool->pool->settings.idle_limit, SIZE_LIMIT);
+    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    size_t idle = backed_idle_bytes(heap);
+
+    allowed += bytes_in_use(heap) / IDLE_SHARES;
+    if (freed_bytes > 0) {
+        allowed += 2 * pool->largest_reusable;
+        if (freed_bytes <= REUSABLE_BYTES)
+            pool->largest_reusable = max_size(pool->largest_reusable, freed_bytes);
+    }
+
+    /* Holes too small to go back would otherwise be searched again at every free. */
+    heap->stuck_bytes = min_size(heap->stuck_bytes, idle);
+    bool is_over = idle > heap->stuck_bytes + allowed;
+    lock_drop_briefly(taken);
+    if (!is_over || self.reclaiming || self.transfer_depth > 0)
+        return;
+
+    size_t excess = idle - allowed / 2;
+    heap_release(heap, &excess, false);
+    lock_take(&heap->lock);
+    heap->stuck_bytes = excess;
+    lock_drop(&heap->lock);
 }

@@ -13,4 +13,8 @@ bool decay_look(struct disjoint *pool);
 /* Looks, and sets after how many calls on large blocks to look again. */
 void decay_look_and_pace(struct disjoint *pool);
 
+/* Holds one heap to the setting idle_limit, after a block of `freed_bytes` was freed or, with 0,
+ * when the other heap grows. Called with no lock held. */
+void limit_idle(struct disjoint *pool, struct heap *heap, size_t freed_bytes);
+
 #endif

@@ -6,6 +6,7 @@
 #include "pools/disjoint/lane.h"
 #include "pools/disjoint/large.h"
 #include "pools/disjoint/small.h"
+#include "pools/disjoint/used.h"
 
 static struct area *area_from(tarn_region *region)
 {
@@ -27,6 +28,7 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     pool->unit_mask = owner->block_alignment - 1;
     pool->slab_limit = owner->block_alignment <= PAGE_BYTES ? owner->settings.slab_limit : 0;
     pool->decay_ms = owner->settings.decay_ms;
+    pool->has_idle_limit = owner->settings.idle_limit != UNLIMITED;
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
@@ -68,8 +70,30 @@ static void *disjoint_alloc_plain(void *state, size_t size)
     return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
 }
 
+void *disjoint_alloc_zeroed(void *state, size_t size)
+{
+    return large_alloc_zeroed(state, size);
+}
+
+static NOINLINE tarn_status free_within_idle_limit(struct disjoint *pool, struct area *area,
+                                                   void *ptr)
+{
+    atomic_bool *taken = lock_take_briefly(&pool->large.lock);
+    const struct extent *block = *span_link(&area->span, (uintptr_t)ptr);
+    size_t size = block ? block->size : 0;
+
+    lock_drop_briefly(taken);
+    TRY(large_free(area, ptr, NULL, 0));
+    limit_idle(pool, &pool->large, size);
+    return TARN_OK;
+}
+
 static NOINLINE tarn_status free_large(struct area *area, void *ptr)
 {
+    struct disjoint *pool = CONTAINER_OF(area->heap, struct disjoint, large);
+
+    if (UNLIKELY(pool->has_idle_limit))
+        return free_within_idle_limit(pool, area, ptr);
     return large_free(area, ptr, NULL, 0);
 }
 
@@ -117,8 +141,10 @@ static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
     struct extent *block = *span_link(&area->span, (uintptr_t)ptr);
     size_t old_size = block ? block->size : 0;
     bool is_resized = block && heap_resize(heap, block, size);
-    if (is_resized)
+    if (is_resized) {
         heap->live_bytes += size - old_size;
+        used_mark(*span_link(&area->span, (uintptr_t)ptr));
+    }
     lock_drop(&heap->lock);
     return is_resized;
 }

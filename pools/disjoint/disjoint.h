@@ -7,6 +7,7 @@
  *     cache.c      each thread's free small blocks
  *     slab.c       small blocks, in slabs of one size class
  *     heap.c       large blocks and slabs, by best fit
+ *     used.h       which of a heap's memory is still as the provider gave it
  *     area.c       a heap's memory: getting it from the provider and giving it back
  *
  * Each file uses only those below it. */
@@ -19,6 +20,10 @@ extern const tarn_pool_ops disjoint_pool_ops;
 
 /* Its `free`. Hidden, so that comparing with it takes no load. */
 __attribute__((visibility("hidden"))) tarn_status disjoint_free(tarn_region *region, void *ptr);
+
+/* A zeroed block above the slab limit, or NULL with nothing reclaimed. Only for a provider whose
+ * newly backed memory is zero, and whose fill cannot fail: what is still new is not touched. */
+void *disjoint_alloc_zeroed(void *state, size_t size);
 
 /* Checks every structure of a pool that no thread is using. Returns NULL, or what is broken. */
 const char *disjoint_verify(tarn_pool *pool);

@@ -22,6 +22,9 @@ static ALWAYS_INLINE bool large_is_time_to_look(struct heap *heap)
 void *large_alloc_slowly(struct disjoint *pool, size_t size, size_t alignment,
                          const struct heap_lane *lane);
 
+/* See disjoint_alloc_zeroed. */
+void *large_alloc_zeroed(struct disjoint *pool, size_t size);
+
 static ALWAYS_INLINE void *large_alloc(struct disjoint *pool, size_t size,
                                        const struct heap_lane *lane)
 {

@@ -1,7 +1,11 @@
 /* Allocating and freeing, for memory that no device is using. */
+#include "api/alloc.h"
+
 #include "api/block.h"
 #include "api/reclaim.h"
 #include "stream/deferred.h"
+
+#include <tarn/heap.h>
 
 void *tarn_pool_retry(tarn_pool *pool, size_t size)
 {
@@ -34,19 +38,11 @@ static COLD void *discard(void *block)
     return NULL;
 }
 
-void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)
+void *alloc_and_zero(tarn_pool *pool, size_t size)
 {
-    size_t bytes = 0;
+    void *block = tarn_alloc(pool, size);
 
-    if (!pool)
-        return fail_null(__func__, "pool");
-    if (__builtin_mul_overflow(count, size, &bytes)) {
-        tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu times %zu bytes overflows a size", count, size);
-        return NULL;
-    }
-
-    void *block = tarn_alloc(pool, bytes);
-    if (block && bytes > 0 && provider_fill(pool->provider, block, 0, bytes) != TARN_OK)
+    if (block && size > 0 && provider_fill(pool->provider, block, 0, size) != TARN_OK)
         return discard(block);
     return block;
 }
@@ -75,6 +71,16 @@ static bool resize_in_place(struct owner owner, void *ptr, size_t old_size, size
         owner.pool->ops->resize(owner.region, ptr, size))
         return true;
     return size <= old_size && (size >= old_size / 2 || old_size == owner.pool->block_alignment);
+}
+
+bool tarn_resize(void *ptr, size_t size, size_t *old_size)
+{
+    if (!old_size)
+        return fail_null(__func__, "old_size");
+
+    struct owner owner = owner_of(ptr);
+    *old_size = live_size(owner, ptr);
+    return *old_size > 0 && resize_in_place(owner, ptr, *old_size, size);
 }
 
 void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size)
