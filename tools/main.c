@@ -16,6 +16,8 @@ typedef struct command {
 static const command commands[] = {
     {"affinity", "[--json] DEVICE|PCI-ADDRESS", "The NUMA nodes, CPUs and NICs near a device.",
      run_affinity},
+    {"report", "TRACE [--spec SPEC] [-o FILE]",
+     "A page of pictures of a trace, and the settings that suit it best.", run_report},
 };
 
 static void print_usage(FILE *out, const char *only)
