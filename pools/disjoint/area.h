@@ -36,7 +36,9 @@ struct pace {
 struct heap {
     _Alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
     struct pace pace;
-    size_t live_bytes;
+    atomic_size_t live_bytes;  /* may be read without the lock */
+    atomic_size_t small_bytes; /* see shard.told_bytes; changes without the lock */
+    uint64_t allocations;
     size_t unit; /* sizes and addresses are multiples of it */
     struct extent_store store;
 
@@ -47,8 +49,12 @@ struct heap {
     size_t peak_need_bytes; /* in use or asked for, when the heap has grown */
     size_t address_bytes;   /* of all areas */
     size_t grown_bytes;     /* backed, by and large: it sets the size of the next step */
-    size_t stuck_bytes;     /* idle, but left over by the last release for the idle limit */
     struct list areas;
+
+    /* For the setting idle_limit. */
+    size_t stuck_bytes; /* idle, but the last release could not return them */
+    size_t shed_bytes;  /* returned, and not yet backed again */
+    size_t grown_after_shedding;
 
     /* An idle extent's stamp is the address from which it has not been used since the last ageing.
      * Blocks are cut from the front, so that part is always its end. */

@@ -88,6 +88,7 @@ static void retire(struct thread_item *item)
         empty(cache);
     if (LOAD(cache->private_shard, relaxed) != NO_SHARD)
         STORE(cache->caches->sole_freers[cache->shard->number], NULL, release);
+    atomic_fetch_add(&cache->caches->other_allocations, LOAD(cache->allocations, relaxed));
     cache->shard->users--;
     list_remove(&cache->in_pool);
     list_remove(&item->in_thread);
@@ -201,6 +202,16 @@ static struct shard *shard_without_cache(struct caches *caches)
     return shard;
 }
 
+/* `cache` is this thread's, or NULL. */
+static void *hand_out(struct caches *caches, struct cache *cache, struct ticket ticket)
+{
+    if (cache)
+        count_one(&cache->allocations);
+    else
+        atomic_fetch_add(&caches->other_allocations, 1);
+    return ticket_redeem(ticket);
+}
+
 void *cache_refill_and_pop(struct caches *caches, size_t size_class, void *lane)
 {
     struct ticket ticket;
@@ -218,12 +229,12 @@ void *cache_refill_and_pop(struct caches *caches, size_t size_class, void *lane)
         if (cache)
             thread_leave(cache->thread);
         if (has_block)
-            return ticket_redeem(ticket);
+            return hand_out(caches, cache, ticket);
     } while (shard_grow(&caches->slabs, shard, size_class, lane) == TARN_OK);
 
     if (self.status == TARN_ERROR_OUT_OF_MEMORY &&
         slabs_draw_any(&caches->slabs, size_class, &ticket))
-        return ticket_redeem(ticket);
+        return hand_out(caches, NULL, ticket);
     return NULL;
 }
 
@@ -305,4 +316,14 @@ size_t caches_bytes(struct caches *caches)
             bytes += count_at_a_glance(&cache->magazines[size_class]) * class_size(size_class);
     lock_drop(global_lock(RANK_CACHES));
     return bytes;
+}
+
+uint64_t caches_allocations(struct caches *caches)
+{
+    lock_take(global_lock(RANK_CACHES));
+    uint64_t count = LOAD(caches->other_allocations, relaxed);
+    LIST_FOR_EACH (struct cache, cache, &caches->all, in_pool)
+        count += LOAD(cache->allocations, relaxed);
+    lock_drop(global_lock(RANK_CACHES));
+    return count;
 }

@@ -8,6 +8,7 @@
 #ifndef TARN_POOLS_DISJOINT_CACHE_H
 #define TARN_POOLS_DISJOINT_CACHE_H
 
+#include "base/gauge.h"
 #include "base/thread.h"
 #include "pools/disjoint/slab.h"
 
@@ -23,6 +24,7 @@ struct magazine {
 struct cache {
     struct magazine magazines[CLASS_COUNT];
     _Atomic uint32_t private_shard; /* its number, or NO_SHARD */
+    _Atomic uint64_t allocations;
     size_t capacity_bytes;
     size_t next_to_shrink;
     struct caches *caches;
@@ -38,6 +40,7 @@ struct caches {
     struct list all;
     struct cache *_Atomic sole_freers[SHARD_COUNT]; /* of the shards that are private */
     struct slabs slabs;
+    _Atomic uint64_t other_allocations; /* by threads that have gone, or have no cache */
 };
 
 static ALWAYS_INLINE bool magazine_pop(struct magazine *magazine, struct ticket *ticket)
@@ -109,5 +112,6 @@ void cache_spill_and_push(struct caches *caches, size_t size_class, struct ticke
 void caches_flush(struct caches *caches, bool all_threads);
 
 size_t caches_bytes(struct caches *caches);
+uint64_t caches_allocations(struct caches *caches);
 
 #endif

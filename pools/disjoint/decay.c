@@ -7,8 +7,8 @@
 #define LONGEST_STRIDE 64
 
 /* Beyond idle_limit, a heap may keep this fraction of what is in use, for the holes that churn
- * makes, and room for two of the largest block up to REUSABLE_BYTES that was freed before. So a
- * buffer that is made and dropped in a loop is faulted in twice, and not each time. */
+ * makes. Large blocks also get room for what the program has shown that it reuses, up to twice
+ * REUSABLE_BYTES, so that buffers made and dropped in a loop are not faulted in each time. */
 #define IDLE_SHARES 8
 #define REUSABLE_BYTES (32 * MIB)
 
@@ -34,15 +34,16 @@ static COLD void decay(struct disjoint *pool, bool was_quiet)
 
 bool decay_look(struct disjoint *pool)
 {
+    uint64_t decay_ms = LOAD(pool->pool->settings.decay_ms, relaxed);
     uint64_t last_look = LOAD(pool->last_look_ms, relaxed);
     uint64_t last_ageing = LOAD(pool->last_ageing_ms, relaxed);
     uint64_t now = os_milliseconds(); /* read last, so that it is the latest of the three */
 
     if (now != last_look)
         STORE(pool->last_look_ms, now, relaxed);
-    if (now - last_ageing >= pool->decay_ms && !self.reclaiming && self.transfer_depth == 0 &&
+    if (now - last_ageing >= decay_ms && !self.reclaiming && self.transfer_depth == 0 &&
         atomic_compare_exchange_strong(&pool->last_ageing_ms, &last_ageing, now))
-        decay(pool, now - last_look >= pool->decay_ms);
+        decay(pool, now - last_look >= decay_ms);
     return now != last_look;
 }
 
@@ -67,18 +68,12 @@ static size_t backed_idle_bytes(const struct heap *heap)
     return heap->grown_bytes - min_size(bytes_in_use(heap), heap->grown_bytes);
 }
 
-void limit_idle(struct disjoint *pool, struct heap *heap, size_t freed_bytes)
+/* Entered with the lock, and drops it. */
+static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
 {
-    size_t allowed = min_size(pool->pool->settings.idle_limit, SIZE_LIMIT);
-    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    size_t allowed = min_size(heap->pool->settings.idle_limit, SIZE_LIMIT) +
+                     bytes_in_use(heap) / IDLE_SHARES + extra;
     size_t idle = backed_idle_bytes(heap);
-
-    allowed += bytes_in_use(heap) / IDLE_SHARES;
-    if (freed_bytes > 0) {
-        allowed += 2 * pool->largest_reusable;
-        if (freed_bytes <= REUSABLE_BYTES)
-            pool->largest_reusable = max_size(pool->largest_reusable, freed_bytes);
-    }
 
     /* Holes too small to go back would otherwise be searched again at every free. */
     heap->stuck_bytes = min_size(heap->stuck_bytes, idle);
@@ -88,8 +83,32 @@ void limit_idle(struct disjoint *pool, struct heap *heap, size_t freed_bytes)
         return;
 
     size_t excess = idle - allowed / 2;
-    heap_release(heap, &excess, false);
+    size_t left = excess;
+    heap_release(heap, &left, false);
     lock_take(&heap->lock);
-    heap->stuck_bytes = excess;
+    heap->stuck_bytes = left;
+    heap->shed_bytes += excess - left;
+    heap->grown_after_shedding = heap->grown_bytes;
     lock_drop(&heap->lock);
+}
+
+void limit_idle_after_free(struct disjoint *pool, size_t size)
+{
+    struct heap *heap = &pool->large;
+    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    size_t grown = heap->grown_bytes - min_size(heap->grown_after_shedding, heap->grown_bytes);
+    size_t regrown = min_size(grown, heap->shed_bytes);
+    size_t extra = 2 * pool->reusable_bytes;
+
+    heap->shed_bytes -= regrown;
+    heap->grown_after_shedding += regrown;
+    if (size <= REUSABLE_BYTES)
+        pool->reusable_bytes = clamp_size(pool->reusable_bytes + regrown / 2, size, REUSABLE_BYTES);
+    release_above(heap, taken, extra);
+}
+
+void limit_idle_after_growth(struct disjoint *pool, struct heap *other, size_t reserved_before)
+{
+    if (pool->has_idle_limit && LOAD(pool->pool->reserved_bytes, relaxed) > reserved_before)
+        release_above(other, lock_take_briefly(&other->lock), 0);
 }

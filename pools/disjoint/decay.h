@@ -13,8 +13,9 @@ bool decay_look(struct disjoint *pool);
 /* Looks, and sets after how many calls on large blocks to look again. */
 void decay_look_and_pace(struct disjoint *pool);
 
-/* Holds one heap to the setting idle_limit, after a block of `freed_bytes` was freed or, with 0,
- * when the other heap grows. Called with no lock held. */
-void limit_idle(struct disjoint *pool, struct heap *heap, size_t freed_bytes);
+/* These apply the setting idle_limit, and are called with no lock held: after a large block was
+ * freed, and after a slow allocation, to the heap that it did not use, if the pool grew. */
+void limit_idle_after_free(struct disjoint *pool, size_t size);
+void limit_idle_after_growth(struct disjoint *pool, struct heap *other, size_t reserved_before);
 
 #endif

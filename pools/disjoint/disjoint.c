@@ -3,6 +3,7 @@
 #include "base/meta.h"
 #include "base/os.h"
 #include "pool/pool.h"
+#include "pools/disjoint/census.h"
 #include "pools/disjoint/lane.h"
 #include "pools/disjoint/large.h"
 #include "pools/disjoint/small.h"
@@ -16,10 +17,6 @@ static struct area *area_from(tarn_region *region)
 static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **state)
 {
     (void)argument;
-    if (owner->settings.growth == GROWTH_RANGE && owner->provider->info.granule == 0)
-        return tarn_fail(TARN_ERROR_UNSUPPORTED,
-                         "setting growth: provider '%s' cannot reserve a range of %s memory",
-                         owner->provider->ops->name, tarn_kind_name(owner->provider->info.kind));
 
     struct disjoint *pool = META_NEW(struct disjoint);
     if (!pool)
@@ -27,11 +24,11 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     pool->pool = owner;
     pool->unit_mask = owner->block_alignment - 1;
     pool->slab_limit = owner->block_alignment <= PAGE_BYTES ? owner->settings.slab_limit : 0;
-    pool->decay_ms = owner->settings.decay_ms;
     pool->has_idle_limit = owner->settings.idle_limit != UNLIMITED;
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
+    pool->caches.slabs.large = &pool->large;
     heap_init(&pool->large, owner, false, NO_SLOT);
     owner->cached_limit = pool->slab_limit;
     owner->cache_slot = pool->caches.slot;
@@ -84,7 +81,7 @@ static NOINLINE tarn_status free_within_idle_limit(struct disjoint *pool, struct
 
     lock_drop_briefly(taken);
     TRY(large_free(area, ptr, NULL, 0));
-    limit_idle(pool, &pool->large, size);
+    limit_idle_after_free(pool, size);
     return TARN_OK;
 }
 
@@ -142,7 +139,7 @@ static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
     size_t old_size = block ? block->size : 0;
     bool is_resized = block && heap_resize(heap, block, size);
     if (is_resized) {
-        heap->live_bytes += size - old_size;
+        large_count(heap, size - old_size);
         used_mark(*span_link(&area->span, (uintptr_t)ptr));
     }
     lock_drop(&heap->lock);
@@ -166,12 +163,14 @@ static void disjoint_stats(void *state, tarn_stats *stats)
 
     stats->cached_bytes = caches_bytes(&pool->caches);
     stats->pending_bytes = pending.small + pending.large;
+    stats->allocations = caches_allocations(&pool->caches) + pending.allocations;
 
     /* Blocks may move between these counts while they are read. */
     size_t drawn = slabs_drawn_bytes(&pool->caches.slabs);
     lock_take(&pool->large.lock);
     stats->live_bytes =
         pool->large.live_bytes + drawn - min_size(stats->cached_bytes + pending.small, drawn);
+    stats->allocations += pool->large.allocations;
     lock_drop(&pool->large.lock);
 }
 
@@ -189,6 +188,8 @@ const tarn_pool_ops disjoint_pool_ops = {
     .flush = disjoint_flush,
     .release = disjoint_release,
     .stats = disjoint_stats,
+    .census = disjoint_census,
+    .settings = "growth,thread_cache,slab_limit,decay,idle_limit",
     .lane_create = disjoint_lane_create,
     .lane_destroy = disjoint_lane_destroy,
     .lane_alloc = disjoint_lane_alloc,

@@ -1,6 +1,7 @@
 /* The disjoint pool, which never reads or writes the memory that it manages.
  *
  *     disjoint.c   the operations
+ *     census.c     counting the live blocks
  *     lane.c       blocks freed on a stream
  *     small, large the two ways to a block
  *     decay.c      returning memory that has been idle

@@ -23,6 +23,7 @@ struct stack {
 struct disjoint_lane {
     struct lock lock; /* RANK_LANE; guards the stacks */
     struct disjoint *pool;
+    _Atomic uint64_t allocations; /* from the stacks */
     struct stack stacks[CLASS_COUNT];
     struct link in_pool;
     struct bins bins; /* guarded by the heap's lock */
@@ -47,6 +48,7 @@ void disjoint_lane_destroy(void *handle)
     struct disjoint_lane *lane = handle;
 
     lock_take(global_lock(RANK_LANE));
+    atomic_fetch_add(&lane->pool->caches.other_allocations, LOAD(lane->allocations, relaxed));
     list_remove(&lane->in_pool);
     lock_drop(global_lock(RANK_LANE));
     for (struct stack *stack = lane->stacks; stack < lane->stacks + CLASS_COUNT; stack++)
@@ -72,6 +74,8 @@ void *disjoint_lane_alloc(void *handle, size_t size)
     struct stack *stack = &lane->stacks[class_of(last_byte)];
     atomic_bool *taken = lock_take_briefly(&lane->lock);
     void *block = stack->count > 0 ? ticket_redeem(stack->blocks[--stack->count].ticket) : NULL;
+    if (LIKELY(block))
+        count_one(&lane->allocations);
     lock_drop_briefly(taken);
     return LIKELY(block) ? block : small_alloc(pool, last_byte, pool->large.unit, lane);
 }
@@ -199,6 +203,7 @@ struct lane_bytes disjoint_lane_bytes(struct disjoint *pool)
 
     lock_take(global_lock(RANK_LANE));
     LIST_FOR_EACH (struct disjoint_lane, lane, &pool->lanes, in_pool) {
+        bytes.allocations += LOAD(lane->allocations, relaxed);
         lock_take(&lane->lock);
         for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
             bytes.small += lane->stacks[size_class].count * class_size(size_class);

@@ -15,6 +15,7 @@ bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint
 struct lane_bytes {
     size_t small;
     size_t large;
+    uint64_t allocations; /* small ones that the lanes have served */
 };
 
 struct lane_bytes disjoint_lane_bytes(struct disjoint *pool);

@@ -3,14 +3,25 @@
 #define TARN_POOLS_DISJOINT_LARGE_H
 
 #include "base/error.h"
+#include "pool/pool.h"
 #include "pools/disjoint/decay.h"
 
-/* Both run under the heap's lock. */
+/* These three run under the heap's lock. */
+
+/* `change` may have wrapped round. */
+static ALWAYS_INLINE void large_count(struct heap *heap, size_t change)
+{
+    size_t live = LOAD(heap->live_bytes, relaxed) + change;
+
+    STORE(heap->live_bytes, live, relaxed);
+    raise_peak(&heap->pool->peak_live_bytes, live + LOAD(heap->small_bytes, relaxed));
+}
 
 static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *block)
 {
     span_index(block);
-    heap->live_bytes += block->size;
+    large_count(heap, block->size);
+    heap->allocations++;
     return (void *)block->base;
 }
 
@@ -60,7 +71,7 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
         lock_drop_briefly(taken);
         return tarn_refuse_free(ptr);
     }
-    heap->live_bytes -= block->size;
+    STORE(heap->live_bytes, LOAD(heap->live_bytes, relaxed) - block->size, relaxed);
     if (large_is_time_to_look(heap)) { /* first, since this block has not been idle */
         lock_drop_briefly(taken);
         decay_look_and_pace(CONTAINER_OF(heap, struct disjoint, large));

@@ -2,10 +2,13 @@
 
 #include "base/error.h"
 #include "base/meta.h"
-#include "base/settings.h"
+#include "pool/pool.h"
 
 #define LEAST_BLOCKS 4
 #define WASTE_SHARES 16
+
+/* How far a shard may fall before it says so. A steady thread then writes no shared line. */
+#define UNTOLD_BYTES (256 * KIB)
 
 static size_t bitmap_offset(size_t block_count)
 {
@@ -66,6 +69,7 @@ struct shard *slabs_choose_shard(struct slabs *slabs)
     if ((best && best->users == 0) || count == SHARD_COUNT || !(shard = META_NEW(struct shard)))
         return best;
     shard->number = (uint32_t)count;
+    shard->slabs = slabs;
     lock_init(&shard->lock, RANK_SHARD);
     STORE(slabs->shards[count], shard, release);
     return shard;
@@ -104,6 +108,19 @@ static void slab_draw(struct slab *slab, struct ticket *end, size_t count)
     }
 }
 
+/* Keeps the pool's peak of live bytes. Called with the shard's lock. */
+static void tell_drawn_bytes(struct shard *shard)
+{
+    struct heap *large = shard->slabs->large;
+    size_t change = shard->drawn_bytes - shard->told_bytes;
+
+    if (change == 0 || (shard->drawn_bytes > 0 && -change <= UNTOLD_BYTES))
+        return;
+    shard->told_bytes = shard->drawn_bytes;
+    raise_peak(&large->pool->peak_live_bytes, atomic_fetch_add(&large->small_bytes, change) +
+                                                  change + LOAD(large->live_bytes, relaxed));
+}
+
 size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count)
 {
     size_t drawn = 0;
@@ -120,6 +137,7 @@ size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets
             move_slab(slab, &shard->full);
     }
     shard->drawn_bytes += drawn * class_size(size_class);
+    tell_drawn_bytes(shard);
     lock_drop(&shard->lock);
     return drawn;
 }
@@ -226,6 +244,7 @@ void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t coun
             if (slab->drawn_count == 0)
                 slab_dissolve(slabs, shard, slab);
         }
+        tell_drawn_bytes(shard);
         lock_drop(&shard->lock);
     }
 }
@@ -243,6 +262,30 @@ void *slabs_find_block(const struct area *area, uintptr_t address, size_t *size)
         return NULL;
     *size = slab->block_size;
     return (void *)(base + index * slab->block_size);
+}
+
+static void count_live(const struct list *list, tarn_census *census)
+{
+    LIST_FOR_EACH (struct slab, slab, list, in_shard) {
+        size_t count = 0;
+
+        for (size_t i = 0; i < slab->block_count; i++)
+            count += LOAD(slab->states[i], relaxed) == STATE_LIVE;
+        tarn_census_add(census, slab->block_size, count);
+    }
+}
+
+void slabs_census(struct slabs *slabs, tarn_census *census)
+{
+    struct shard *shard;
+
+    for (size_t i = 0; (shard = shard_at(slabs, i)); i++) {
+        lock_take(&shard->lock);
+        count_live(&shard->full, census);
+        for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
+            count_live(&shard->with_room[size_class], census);
+        lock_drop(&shard->lock);
+    }
 }
 
 size_t slabs_drawn_bytes(struct slabs *slabs)

@@ -49,6 +49,8 @@ struct shard {
     uint32_t number;
     size_t users;       /* guarded by the RANK_CACHES lock */
     size_t drawn_bytes; /* in blocks that are out of their slabs */
+    size_t told_bytes;  /* its part of the large heap's small_bytes: at least drawn_bytes */
+    struct slabs *slabs;
     struct list with_room[CLASS_COUNT];
     struct list dissolved[CLASS_COUNT];
     struct list full;
@@ -56,6 +58,7 @@ struct shard {
 
 struct slabs {
     struct heap heap;
+    struct heap *large; /* the pool's other heap, where the peak of live bytes is summed */
     struct shard *_Atomic shards[SHARD_COUNT]; /* made in order, under the RANK_CACHES lock */
 };
 
@@ -131,6 +134,7 @@ void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t coun
 /* The live block around an address that may be free. */
 void *slabs_find_block(const struct area *area, uintptr_t address, size_t *size);
 
+void slabs_census(struct slabs *slabs, tarn_census *census);
 size_t slabs_drawn_bytes(struct slabs *slabs);
 const char *slabs_verify(struct slabs *slabs);
 

@@ -1,15 +1,20 @@
 #include "pools/disjoint/small.h"
 
+#include "pool/pool.h"
 #include "pools/disjoint/large.h"
 
 void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignment, void *lane)
 {
+    size_t reserved = LOAD(pool->pool->reserved_bytes, relaxed);
     void *block = cache_refill_and_pop(&pool->caches, class_of(last_byte), lane);
 
-    if (block)
+    if (block) {
+        limit_idle_after_growth(pool, &pool->large, reserved);
         decay_look(pool);
-    else if (self.status == TARN_ERROR_OUT_OF_MEMORY) /* a block may fit where a slab does not */
+    } else if (self.status == TARN_ERROR_OUT_OF_MEMORY) {
+        /* A block may fit where a slab does not. */
         block = large_alloc_slowly(pool, last_byte + 1, alignment, NULL);
+    }
     return block;
 }
 

@@ -13,8 +13,10 @@ static ALWAYS_INLINE bool small_alloc_quickly(size_t slot, size_t last_byte, voi
     bool has_block = LIKELY(cache) && magazine_pop(&cache->magazines[class_of(last_byte)], &ticket);
 
     thread_leave(thread);
-    if (LIKELY(has_block))
+    if (LIKELY(has_block)) {
+        count_one(&cache->allocations); /* the one figure that no slow path can work out */
         *block = ticket_redeem(ticket);
+    }
     return has_block;
 }
 

@@ -8,9 +8,8 @@ struct disjoint {
     size_t slab_limit; /* the largest block that slabs serve */
     size_t unit_mask;  /* the block alignment less one */
     tarn_pool *pool;
-    uint64_t decay_ms;
     bool has_idle_limit;
-    size_t largest_reusable; /* see limit_idle; guarded by the lock of `large` */
+    size_t reusable_bytes; /* see decay.c; guarded by the lock of `large` */
     struct caches caches;
     struct heap large; /* apart from slabs, so that they cannot pin its holes */
     struct list lanes; /* guarded by the global RANK_LANE lock */
