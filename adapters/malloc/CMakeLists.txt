@@ -1,0 +1,18 @@
+# libtarn_malloc, for LD_PRELOAD. A sanitizer must own malloc itself, so those builds leave it out.
+if(TARN_SANITIZE)
+    return()
+endif()
+
+add_library(tarn_malloc SHARED errors.c exiting.c fork.c glibc.c heap.c malloc.c new.c)
+target_include_directories(tarn_malloc PRIVATE ${PROJECT_SOURCE_DIR}/src) # for base/util.h alone
+target_link_libraries(tarn_malloc PRIVATE tarn ${CMAKE_DL_LIBS})
+# Bound at load, so that no call enters the loader; and a program's own operator new must win.
+target_compile_options(tarn_malloc PRIVATE -fno-builtin -fno-plt -fsemantic-interposition
+    -funwind-tables -ftls-model=initial-exec)
+target_link_options(tarn_malloc PRIVATE LINKER:-z,now LINKER:-z,nodelete)
+set_target_properties(tarn_malloc PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS tarn_malloc)
+
+if(TARN_TESTS)
+    add_subdirectory(tests)
+endif()
