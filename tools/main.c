@@ -16,6 +16,9 @@ typedef struct command {
 static const command commands[] = {
     {"affinity", "[--json] DEVICE|PCI-ADDRESS", "The NUMA nodes, CPUs and NICs near a device.",
      run_affinity},
+    {"config", "[--json] [SPEC] | --manual",
+     "Each setting's meaning, value and source, for a pool opened as SPEC (default: host).",
+     run_config},
     {"report", "TRACE [--spec SPEC] [-o FILE]",
      "A page of pictures of a trace, and the settings that suit it best.", run_report},
 };

@@ -7,6 +7,8 @@
 
 #include <tarn/pool.h>
 #include <tarn/provider.h>
+#include <tarn/settings.h>
+#include <tarn/stats.h>
 
 #define TARN_PROVIDER_OPS_VERSION 1
 #define TARN_POOL_OPS_VERSION 1
@@ -14,6 +16,17 @@
 /* Sets this thread's last error and returns `status`. */
 TARN_API tarn_status tarn_fail(tarn_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* The descriptor is a file that may be opened afresh, to read and write, through /proc. */
+#define TARN_IPC_FILE 1U
+
+/* What another process needs to map some of a provider's memory. */
+typedef struct tarn_ipc_part {
+    size_t size;    /* set by Tarn */
+    int descriptor; /* that must reach the importer too, or -1 as at first */
+    uint32_t flags;
+    uint8_t bytes[400]; /* the provider's own; zero at first */
+} tarn_ipc_part;
 
 typedef struct tarn_provider_ops {
     uint32_t version; /* TARN_PROVIDER_OPS_VERSION */
@@ -41,7 +54,23 @@ typedef struct tarn_provider_ops {
     /* Optional; called once nothing uses the provider. */
     void (*destroy)(void *state);
 
-    uint64_t reserved[12];
+    /* Optional, but `ipc_export`, `ipc_open` and `ipc_close` go together.
+     *
+     * `ipc_export` describes a grant, a piece (and then `piece` points to its handle), or, if the
+     * provider unbacks partly, any run of backed granules. Tarn keeps the part for all the blocks
+     * in it, and passes it to the optional `ipc_revoke` before any of the memory is released. Its
+     * descriptor must stay open until then.
+     *
+     * In the importer the part has a copy of the descriptor, which Tarn closes after the call.
+     * `ipc_open` maps it anywhere, and `handle` is a word that Tarn keeps for `ipc_close`. A piece
+     * goes to `ipc_back` instead, with addresses from `reserve`, and `unback` undoes that. */
+    tarn_status (*ipc_export)(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part);
+    void (*ipc_revoke)(void *state, const tarn_ipc_part *part);
+    tarn_status (*ipc_open)(void *state, const tarn_ipc_part *part, void **base, uint64_t *handle);
+    tarn_status (*ipc_close)(void *state, void *base, size_t size, uint64_t handle);
+    tarn_status (*ipc_back)(void *state, const tarn_ipc_part *part, void *base, uint64_t *handle);
+
+    uint64_t reserved[7];
 } tarn_provider_ops;
 
 /* Creates a provider from your own table. On failure `state` stays yours. */
@@ -91,6 +120,12 @@ TARN_API bool tarn_pool_collect(tarn_pool *pool, void *lane);
 /* What `alloc_plain` returns in place of NULL: reclaims memory and tries `alloc`. */
 TARN_API void *tarn_pool_retry(tarn_pool *pool, size_t size);
 
+/* Raises the pool's peak of live bytes. Without it, the peak is only what statistics have seen. */
+TARN_API void tarn_pool_note_live(tarn_pool *pool, size_t live_bytes);
+
+/* Counts `count` live blocks of `size` bytes. */
+TARN_API void tarn_census_add(tarn_census *census, size_t size, size_t count);
+
 /* Sets the error for a free that a pool refuses, and returns its status. */
 TARN_API tarn_status tarn_refuse_free(const void *ptr);
 
@@ -129,7 +164,7 @@ struct tarn_pool_ops {
     void (*flush)(void *state, bool all_threads);
     tarn_status (*release)(void *state, size_t bytes);
 
-    /* Optional. Sets live_bytes, and cached_bytes and pending_bytes if it has any. */
+    /* Optional. Sets live_bytes, and allocations, cached_bytes and pending_bytes if it has them. */
     void (*stats)(void *state, tarn_stats *stats);
 
     /* All five or none: reuse on the same stream. Without them Tarn holds a block that is freed on
@@ -146,7 +181,15 @@ struct tarn_pool_ops {
     tarn_status (*lane_free)(void *lane, tarn_region *region, void *ptr, uint64_t batch);
     bool (*lane_settle)(void *lane, uint64_t batch, void *heir, uint64_t heir_batch);
 
-    uint64_t reserved[12];
+    /* Optional. Which of growth, thread_cache, slab_limit, decay and idle_limit the pool honours,
+     * as in "thread_cache,decay=never": a key alone stands for all its values. The others are
+     * refused. `create` reads them with tarn_setting_get. */
+    const char *settings;
+
+    /* Optional. Counts the live blocks with tarn_census_add, and sets largest_free_bytes. */
+    void (*census)(void *state, tarn_census *census);
+
+    uint64_t reserved[10];
 };
 
 /* Makes a pool type available by its name, as in "pool=NAME", for the rest of the process. */

@@ -24,7 +24,11 @@ typedef struct tarn_stats {
     uint64_t provider_calls; /* calls that get, back, unback or return memory, failed ones too */
     size_t pending_bytes;    /* freed, but waiting for a stream or fence, or held by a graph */
     size_t cached_bytes;     /* free blocks in threads' caches */
-    uint64_t reserved[16];
+    size_t peak_live_bytes;  /* exact for large blocks; small ones count by the batch */
+    uint64_t allocations;    /* blocks handed out so far */
+    uint64_t cache_hits;     /* allocations less cache_misses */
+    uint64_t cache_misses;   /* times that the pool asked its provider for more memory */
+    uint64_t reserved[12];
 } tarn_stats;
 
 /* Opens a device, a provider and a pool from a spec, "DEVICE[,key=value]...", such as "host" or

@@ -9,11 +9,15 @@
 #include <tarn/affinity.h>
 #include <tarn/device.h>
 #include <tarn/heap.h>
+#include <tarn/ipc.h>
+#include <tarn/log.h>
 #include <tarn/plugin.h>
 #include <tarn/pointer.h>
 #include <tarn/pool.h>
 #include <tarn/pressure.h>
 #include <tarn/provider.h>
+#include <tarn/settings.h>
+#include <tarn/stats.h>
 #include <tarn/status.h>
 #include <tarn/stream.h>
 #include <tarn/tuner.h>

@@ -12,7 +12,7 @@ static size_t bin_limit(const struct caches *caches, unsigned size_class)
 {
     size_t size = heap_class_size(&caches->heap, size_class);
 
-    return size <= LARGEST_CACHED ? min_size(BIN_BLOCKS, BIN_BYTES / size) : 0;
+    return size <= LARGEST_CACHED ? min_size(BIN_BLOCKS, caches->bin_bytes / size) : 0;
 }
 
 static void drain(struct cache *cache)
@@ -42,6 +42,7 @@ static void retire(struct thread_item *item)
 {
     struct cache *cache = CONTAINER_OF(item, struct cache, item);
 
+    atomic_fetch_add(&cache->caches->heap.allocations, LOAD(cache->allocations, relaxed));
     drain(cache);
     cache_delete(cache);
 }
@@ -106,13 +107,14 @@ void cache_spill_and_push(struct caches *caches, unsigned size_class, struct blo
     if (limit > 0 && cache_push(caches, size_class, block))
         return;
     blocks[0] = block;
-    while (count < limit / 2 && cache_pop(caches, size_class, &blocks[count]))
+    while (count < limit / 2 && cache_pop(caches, size_class, &blocks[count], false))
         count++;
     heap_put(&caches->heap, size_class, blocks, count);
 }
 
-void caches_init(struct caches *caches)
+void caches_init(struct caches *caches, size_t budget)
 {
+    caches->bin_bytes = min_size(budget / CACHE_BINS, BIN_BYTES);
     /* Without the barrier, a cache could not be taken from a thread that sleeps. */
     caches->slot = os_can_fence_threads() ? thread_slot_claim() : NO_SLOT;
 }
@@ -157,15 +159,16 @@ void caches_flush(struct caches *caches, bool all_threads)
     lock_drop(global_lock(RANK_CACHES));
 }
 
-size_t caches_bytes(struct caches *caches)
+struct cache_counts caches_count(struct caches *caches)
 {
-    size_t bytes = 0;
+    struct cache_counts counts = {0};
 
     lock_take(global_lock(RANK_CACHES));
-    LIST_FOR_EACH (struct cache, cache, &caches->list, in_caches)
+    LIST_FOR_EACH (struct cache, cache, &caches->list, in_caches) {
+        counts.allocations += LOAD(cache->allocations, relaxed);
         for (unsigned size_class = 1; size_class < CACHE_BINS; size_class++)
-            bytes += LOAD(cache->counts[size_class], relaxed) *
-                     heap_class_size(&caches->heap, size_class);
+            counts.blocks[size_class] += LOAD(cache->counts[size_class], relaxed);
+    }
     lock_drop(global_lock(RANK_CACHES));
-    return bytes;
+    return counts;
 }

@@ -3,6 +3,7 @@
 #ifndef TARN_JEMALLOC_CACHE_H
 #define TARN_JEMALLOC_CACHE_H
 
+#include "base/gauge.h"
 #include "base/thread.h"
 #include "heap.h"
 
@@ -13,6 +14,7 @@
 struct caches {
     struct heap heap;
     size_t slot;      /* where a thread's state has its cache */
+    size_t bin_bytes; /* the most that one bin holds */
     struct list list; /* guarded by the RANK_CACHES lock */
 };
 
@@ -20,6 +22,7 @@ struct caches {
 struct cache {
     _Atomic uint8_t counts[CACHE_BINS];
     uint8_t limits[CACHE_BINS];
+    _Atomic uint64_t allocations;
     struct caches *caches;
     struct thread *thread;
     struct thread_item item;
@@ -27,16 +30,24 @@ struct cache {
     struct block bins[CACHE_BINS][BIN_BLOCKS];
 };
 
-void caches_init(struct caches *caches);
+/* Over all threads' caches. */
+struct cache_counts {
+    size_t blocks[CACHE_BINS];
+    uint64_t allocations;
+};
+
+/* `budget` is the most bytes that one thread may keep. */
+void caches_init(struct caches *caches, size_t budget);
 void caches_destroy(struct caches *caches);
 void caches_flush(struct caches *caches, bool all_threads);
-size_t caches_bytes(struct caches *caches);
+struct cache_counts caches_count(struct caches *caches);
 
 /* For when the functions below fail. These take any class. */
 void *cache_refill_and_pop(struct caches *caches, unsigned size_class);
 void cache_spill_and_push(struct caches *caches, unsigned size_class, struct block block);
 
-static ALWAYS_INLINE bool cache_pop(struct caches *caches, unsigned size_class, struct block *block)
+static ALWAYS_INLINE bool cache_pop(struct caches *caches, unsigned size_class, struct block *block,
+                                    bool is_allocation)
 {
     struct thread *thread = self.thread;
     struct cache *cache = thread_enter(thread, caches->slot);
@@ -45,6 +56,8 @@ static ALWAYS_INLINE bool cache_pop(struct caches *caches, unsigned size_class, 
     if (LIKELY(count > 0)) {
         *block = cache->bins[size_class][count - 1];
         STORE(cache->counts[size_class], (uint8_t)(count - 1), release);
+        if (is_allocation)
+            count_one(&cache->allocations);
     }
     thread_leave(thread);
     return count > 0;

@@ -35,7 +35,10 @@ size_t heap_take(struct heap *heap, unsigned size_class, size_t alignment, struc
             toggle_large_start(region, address);
         blocks[taken] = (struct block){address, region_state(region, address)};
     }
-    atomic_fetch_add_explicit(&heap->taken_bytes, taken * size, memory_order_relaxed);
+    atomic_fetch_add(&heap->allocations, taken > 0); /* the rest are for a cache */
+    atomic_fetch_add(&heap->taken_blocks[size_class], taken);
+    tarn_pool_note_live(pages->pool,
+                        atomic_fetch_add(&heap->taken_bytes, taken * size) + taken * size);
     return taken;
 }
 
@@ -44,6 +47,7 @@ void heap_put(struct heap *heap, unsigned size_class, const struct block *blocks
     struct pages *pages = &heap->arena.pages;
     size_t size = heap_class_size(heap, size_class);
 
+    atomic_fetch_sub(&heap->taken_blocks[size_class], count);
     atomic_fetch_sub_explicit(&heap->taken_bytes, count * size, memory_order_relaxed);
     for (size_t i = 0; i < count; i++) {
         if (size >= least_large_size(pages))

@@ -9,11 +9,14 @@
 
 /* Four classes to a doubling: every one is also jemalloc's, so no size is rounded twice. */
 #define CLASS_STEP_BITS 2
+#define HEAP_CLASSES (ADDRESS_BITS << CLASS_STEP_BITS)
 
 struct heap {
     struct arena arena;
     size_t capacity;
     _Alignas(64) atomic_size_t taken_bytes; /* live, or in a thread's cache */
+    _Atomic uint64_t allocations;           /* all but those that living threads' caches served */
+    atomic_size_t taken_blocks[HEAP_CLASSES];
 };
 
 struct block {

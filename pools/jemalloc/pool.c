@@ -2,6 +2,7 @@
 #include "base/os.h"
 #include "cache.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #define LEAST_UNIT 16
@@ -13,22 +14,30 @@ struct jemalloc_pool {
 
 static tarn_status pool_create(tarn_pool *handle, void *argument, void **state)
 {
-    struct jemalloc_pool *pool = os_map(sizeof *pool, 1, PROT_READ | PROT_WRITE, 0);
     tarn_provider_info memory;
+    tarn_setting growth;
+    tarn_setting thread_cache;
 
     (void)argument;
+    if (tarn_setting_get(handle, "growth", &growth) != TARN_OK ||
+        tarn_setting_get(handle, "thread_cache", &thread_cache) != TARN_OK)
+        return tarn_last_status();
+
+    struct jemalloc_pool *pool = os_map(sizeof *pool, 1, PROT_READ | PROT_WRITE, 0);
     if (!pool)
         return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "cannot map a jemalloc pool's state");
 
     struct heap *heap = &pool->caches.heap;
     tarn_provider_get_info(tarn_pool_provider(handle), &memory);
+    if (strcmp(growth.value, "regions") == 0)
+        memory.granule = 0;
     tarn_status status = arena_init(&heap->arena, handle, &memory);
     if (status != TARN_OK) {
         munmap(pool, sizeof *pool);
         return status;
     }
     heap->capacity = memory.capacity ? min_size(memory.capacity, SIZE_LIMIT / 4) : SIZE_LIMIT / 4;
-    caches_init(&pool->caches);
+    caches_init(&pool->caches, thread_cache.number);
     for (size_t i = 0; i < COUNT_OF(pool->classes); i++)
         pool->classes[i] = (uint8_t)heap_class_of(heap, i * LEAST_UNIT);
     *state = pool;
@@ -60,7 +69,7 @@ static void *pool_alloc(void *state, size_t size, size_t alignment)
     if (alignment > heap_class_size(heap, 1))
         return heap_take(heap, size_class, alignment, &block, 1) ? block_hand_out(block, size_class)
                                                                  : NULL;
-    if (size_class < CACHE_BINS && cache_pop(caches, size_class, &block))
+    if (size_class < CACHE_BINS && cache_pop(caches, size_class, &block, true))
         return block_hand_out(block, size_class);
     return cache_refill_and_pop(caches, size_class);
 }
@@ -81,7 +90,7 @@ static void *pool_alloc_plain(void *state, size_t size)
     if (LIKELY(size <= LARGEST_CACHED)) {
         unsigned size_class = pool->classes[(size + LEAST_UNIT - 1) / LEAST_UNIT];
 
-        if (LIKELY(cache_pop(&pool->caches, size_class, &block)))
+        if (LIKELY(cache_pop(&pool->caches, size_class, &block, true)))
             return block_hand_out(block, size_class);
     }
     return alloc_slowly(pool, size);
@@ -125,9 +134,28 @@ static void pool_stats(void *state, tarn_stats *stats)
 {
     struct caches *caches = &((struct jemalloc_pool *)state)->caches;
     size_t taken = LOAD(caches->heap.taken_bytes, relaxed);
+    struct cache_counts counts = caches_count(caches);
+    size_t cached = 0;
 
-    stats->cached_bytes = min_size(caches_bytes(caches), taken);
+    for (unsigned size_class = 1; size_class < CACHE_BINS; size_class++)
+        cached += counts.blocks[size_class] * heap_class_size(&caches->heap, size_class);
+    stats->cached_bytes = min_size(cached, taken);
     stats->live_bytes = taken - stats->cached_bytes;
+    stats->allocations = counts.allocations + LOAD(caches->heap.allocations, relaxed);
+}
+
+static void pool_census(void *state, tarn_census *census)
+{
+    struct caches *caches = &((struct jemalloc_pool *)state)->caches;
+    struct cache_counts counts = caches_count(caches);
+
+    for (unsigned size_class = 1; size_class < HEAP_CLASSES; size_class++) {
+        size_t taken = LOAD(caches->heap.taken_blocks[size_class], relaxed);
+        size_t cached = size_class < CACHE_BINS ? counts.blocks[size_class] : 0;
+
+        if (taken > cached)
+            tarn_census_add(census, heap_class_size(&caches->heap, size_class), taken - cached);
+    }
 }
 
 static const tarn_pool_ops jemalloc_pool_ops = {
@@ -143,6 +171,8 @@ static const tarn_pool_ops jemalloc_pool_ops = {
     .flush = pool_flush,
     .release = pool_release,
     .stats = pool_stats,
+    .census = pool_census,
+    .settings = "growth,thread_cache,decay=never,idle_limit=none",
 };
 
 __attribute__((constructor)) static void register_pool(void)

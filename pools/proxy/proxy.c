@@ -9,6 +9,7 @@ struct proxy {
     tarn_pool *pool;
     size_t unit;
     atomic_size_t live_bytes;
+    _Atomic uint64_t allocations;
     struct lock lock; /* RANK_HEAP; guards the lists */
     struct list blocks;
     struct list spares;
@@ -35,6 +36,13 @@ static tarn_status proxy_create(tarn_pool *pool, void *argument, void **state)
     proxy->unit = info.block_alignment;
     lock_init(&proxy->lock, RANK_HEAP);
     *state = proxy;
+    return TARN_OK;
+}
+
+static tarn_status exact_create(tarn_pool *pool, void *argument, void **state)
+{
+    TRY(proxy_create(pool, argument, state));
+    ((struct proxy *)*state)->unit = 1;
     return TARN_OK;
 }
 
@@ -93,7 +101,8 @@ static void *proxy_alloc(void *state, size_t size, size_t alignment)
     }
 
     uintptr_t base = block->region.base;
-    atomic_fetch_add(&proxy->live_bytes, size);
+    atomic_fetch_add(&proxy->allocations, 1);
+    tarn_pool_note_live(proxy->pool, atomic_fetch_add(&proxy->live_bytes, size) + size);
     STORE(block->live_base, base, release);
     return (void *)base;
 }
@@ -134,17 +143,30 @@ static size_t proxy_usable_size(tarn_region *region, const void *ptr)
 
 static void proxy_stats(void *state, tarn_stats *stats)
 {
-    stats->live_bytes = LOAD(((struct proxy *)state)->live_bytes, relaxed);
+    const struct proxy *proxy = state;
+
+    stats->live_bytes = LOAD(proxy->live_bytes, relaxed);
+    stats->allocations = LOAD(proxy->allocations, relaxed);
 }
 
-const tarn_pool_ops proxy_pool_ops = {
-    .version = TARN_POOL_OPS_VERSION,
-    .name = "proxy",
-    .create = proxy_create,
-    .destroy = proxy_destroy,
-    .alloc = proxy_alloc,
-    .free = proxy_free,
-    .usable_size = proxy_usable_size,
-    .find_block = proxy_find_block,
-    .stats = proxy_stats,
-};
+static void proxy_census(void *state, tarn_census *census)
+{
+    struct proxy *proxy = state;
+
+    lock_take(&proxy->lock);
+    LIST_FOR_EACH (struct block, block, &proxy->blocks, in_proxy)
+        if (LOAD(block->live_base, acquire))
+            tarn_census_add(census, block->region.size, 1);
+    lock_drop(&proxy->lock);
+}
+
+#define PROXY_OPS(type_name, create_function)                                                   \
+    {                                                                                           \
+        .version = TARN_POOL_OPS_VERSION, .name = (type_name), .create = (create_function),     \
+        .destroy = proxy_destroy, .alloc = proxy_alloc, .free = proxy_free,                     \
+        .usable_size = proxy_usable_size, .find_block = proxy_find_block, .stats = proxy_stats, \
+        .census = proxy_census, .settings = "thread_cache=0,slab_limit=0,decay=0,idle_limit=0", \
+    }
+
+const tarn_pool_ops proxy_pool_ops = PROXY_OPS("proxy", proxy_create);
+const tarn_pool_ops exact_pool_ops = PROXY_OPS("exact", exact_create);

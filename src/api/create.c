@@ -1,5 +1,10 @@
 /* Creating providers and pools from options or a spec, and destroying pools. */
+#include "api/spec.h"
+#include "api/stats.h"
+#include "base/log.h"
 #include "base/meta.h"
+#include "base/settings_key.h"
+#include "observe/record.h"
 #include "pool/account.h"
 #include "pool/region.h"
 #include "pool/watch.h"
@@ -7,20 +12,24 @@
 #include "stream/collect.h"
 #include "stream/deferred.h"
 
-static tarn_status apply_environment(struct settings *settings, const tarn_device *device)
-{
-    return settings_apply_environment(settings, device->info.backend, device->info.ordinal);
-}
+#include <stdio.h>
 
 static tarn_status create_provider(tarn_device *device, struct settings *settings,
                                    tarn_provider **provider)
 {
-    tarn_memory_kind kind = (tarn_memory_kind)settings->kind;
+    struct settings kept;
 
-    TRY(device_resolve_kind(device, &kind));
-    settings->kind = kind;
-    TRY(apply_environment(settings, device));
-    return registry_create_provider(device, settings, provider);
+    TRY(spec_resolve(device, settings));
+    TRY(settings_keep(&kept, settings));
+
+    tarn_status status = registry_create_provider(device, settings, provider);
+    if (status != TARN_OK) {
+        settings_drop(&kept);
+        return status;
+    }
+    (*provider)->settings = kept;
+    (*provider)->has_settings = true;
+    return TARN_OK;
 }
 
 tarn_status tarn_provider_create(tarn_device *device, const tarn_provider_options *options,
@@ -32,7 +41,8 @@ tarn_status tarn_provider_create(tarn_device *device, const tarn_provider_option
     REQUIRE(provider);
     settings_init(&settings);
     if (options) {
-        settings.kind = options->kind;
+        if (options->kind != TARN_KIND_DEFAULT)
+            settings_set_number(&settings, "kind", options->kind);
         TRY(settings_parse(&settings, text_of(options->settings), FOR_PROVIDER));
     }
     return create_provider(device, &settings, provider);
@@ -57,6 +67,17 @@ static tarn_status check_table(const tarn_pool_ops *ops)
     return TARN_OK;
 }
 
+static tarn_status check_growth(const tarn_provider *provider, const struct settings *settings,
+                                const tarn_pool_ops *ops)
+{
+    if (settings->growth != GROWTH_RANGE || provider->info.granule > 0 ||
+        !key_is_honoured(find_key(text_of("growth")), settings, ops->settings))
+        return TARN_OK;
+    return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                     "setting growth: provider '%s' cannot reserve a range of %s memory",
+                     provider->ops->name, tarn_kind_name(provider->info.kind));
+}
+
 static void *alloc_through_table(void *pool, size_t size)
 {
     return tarn_alloc_aligned(pool, size, 1);
@@ -64,7 +85,11 @@ static void *alloc_through_table(void *pool, size_t size)
 
 static tarn_status free_through_table(tarn_region *region, void *ptr)
 {
-    return POOL_CALL(((struct holding *)region->internal)->pool, free, region, ptr);
+    tarn_pool *pool = ((struct holding *)region->internal)->pool;
+
+    if (is_recorded(pool))
+        record_free(pool, ptr, NO_STREAM);
+    return POOL_CALL(pool, free, region, ptr);
 }
 
 static tarn_status dismantle(tarn_pool *pool)
@@ -73,10 +98,12 @@ static tarn_status dismantle(tarn_pool *pool)
     tarn_status status = regions_release(pool);
 
     error_save(&error);
+    observer_detach(pool);
     watchers_destroy(pool);
     lock_destroy(&pool->lock, RANK_REGIONS);
     tarn_budget_destroy(pool->budget);
     tarn_provider_destroy(pool->provider);
+    settings_drop(&pool->settings);
     META_DELETE(pool);
     return status == TARN_OK ? TARN_OK : error_restore(&error);
 }
@@ -89,32 +116,52 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     if (!ops)
         TRY(registry_pool(settings->pool, &ops));
     TRY(check_table(ops));
+    TRY(settings_check_type(settings, ops));
+    TRY(check_growth(provider, settings, ops));
 
     tarn_pool *pool = META_NEW(tarn_pool);
     if (!pool)
         return self.status;
+    if (settings_keep(&pool->settings, settings) != TARN_OK) {
+        META_DELETE(pool);
+        return self.status;
+    }
+    (void)snprintf(pool->settings.pool, sizeof pool->settings.pool, "%s", ops->name);
     pool->ops = ops;
-    atomic_init(&pool->free, ops->alloc_plain ? ops->free : free_through_table);
     pool->block_alignment = provider->info.block_alignment;
     pool->alignment_mask = pool->block_alignment - 1;
-    pool->settings = *settings;
     pool->provider = provider;
     pool->budget = options->budget;
     atomic_fetch_add(&provider->references, 1);
     budget_retain(pool->budget);
     lock_init(&pool->lock, RANK_REGIONS);
 
-    tarn_status status = POOL_CALL(pool, create, pool, options->ops_argument, &pool->state);
+    tarn_status status = observer_attach(pool);
+    ops = pool->ops;
+    atomic_init(&pool->free, ops->alloc_plain ? ops->free : free_through_table);
+    if (status == TARN_OK)
+        status = POOL_CALL(pool, create, pool, options->ops_argument, &pool->state);
     if (status != TARN_OK) {
         regions_untrack(pool);
         dismantle(pool);
         return status;
     }
+    if (pool->observer)
+        pool->cached_limit = 0;
     pool->alloc_plain = ops->alloc_plain ? ops->alloc_plain : alloc_through_table;
     pool->alloc_plain_state = ops->alloc_plain ? pool->state : pool;
     pool_publish(pool);
     *result = pool;
+    LOG(TARN_LOG_INFO, "created pool '%s': %s,kind=%s,pool=%s", tarn_pool_name(pool),
+        pool_device(pool)->label, tarn_kind_name(provider->info.kind), ops->name);
     return TARN_OK;
+}
+
+static tarn_status log_if_failed(tarn_status status)
+{
+    if (status != TARN_OK)
+        LOG(TARN_LOG_ERROR, "cannot create a pool: %s", tarn_last_error());
+    return status;
 }
 
 tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_options *options,
@@ -132,10 +179,10 @@ tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_options *o
     if (given.name && given.name[0])
         TRY(settings_set(&settings, "name", given.name));
     if (given.limit)
-        settings.limit = given.limit;
+        settings_set_number(&settings, "limit", given.limit);
     TRY(settings_parse(&settings, text_of(given.settings), FOR_POOL));
-    TRY(apply_environment(&settings, provider->info.device));
-    return create_pool(provider, &settings, &given, pool);
+    TRY(spec_resolve(provider->info.device, &settings));
+    return log_if_failed(create_pool(provider, &settings, &given, pool));
 }
 
 tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
@@ -147,11 +194,7 @@ tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
 
     REQUIRE(spec);
     REQUIRE(pool);
-
-    struct text rest = text_trim(text_of(spec));
-    TRY(parse_device_name(text_split(&rest, SETTING_SEPARATORS), &name));
-    settings_init(&settings);
-    TRY(settings_parse(&settings, rest, FOR_PROVIDER | FOR_POOL));
+    TRY(spec_parse(spec, &name, &settings));
     TRY(device_open(name, &device));
 
     tarn_status status = create_provider(device, &settings, &provider);
@@ -159,7 +202,7 @@ tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
         status = create_pool(provider, &settings, &(tarn_pool_options){0}, pool);
     tarn_provider_destroy(provider);
     tarn_device_close(device);
-    return status;
+    return log_if_failed(status);
 }
 
 tarn_status tarn_pool_destroy(tarn_pool *pool)
@@ -176,6 +219,8 @@ tarn_status tarn_pool_destroy(tarn_pool *pool)
         return status;
     }
 
+    stats_report_end(pool);
+    LOG(TARN_LOG_INFO, "destroying pool '%s'", tarn_pool_name(pool));
     deferred_destroy(pool);
     lanes_destroy(pool);
     regions_untrack(pool);

@@ -1,5 +1,6 @@
 #include "api/reclaim.h"
 
+#include "base/log.h"
 #include "pool/account.h"
 #include "stream/attach.h"
 #include "stream/collect.h"
@@ -195,6 +196,7 @@ void *reclaim_and_alloc(tarn_pool *pool, size_t size, size_t alignment, struct l
         explain(&request);
     else
         error_restore(&request.error);
+    LOG(TARN_LOG_ERROR, "%s", tarn_last_error());
     return NULL;
 }
 

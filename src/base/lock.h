@@ -11,6 +11,7 @@
 #include "base/list.h"
 
 enum lock_rank {
+    RANK_IPC,       /* exports and imports */
     RANK_DEVICES,   /* the open devices */
     RANK_POOLS,     /* the list of pools */
     RANK_TIMELINES, /* which timelines and lanes exist */
@@ -23,6 +24,8 @@ enum lock_rank {
     RANK_REGIONS, /* one pool's regions and their pieces */
     RANK_TRACKER,
     RANK_TUNER,
+    RANK_SETTINGS, /* those of the process, and the log's callback */
+    RANK_OBSERVER, /* one pool's checked blocks; the global one, the trace and its writes */
     RANK_THREADS,
     RANK_META,
     RANK_COUNT

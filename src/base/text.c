@@ -84,22 +84,25 @@ int text_find(struct text text, const char *const *words)
 
 size_t text_distance(struct text text, const char *word)
 {
-    size_t length = min_size(strlen(word), LONGEST_WORD);
-    size_t row[LONGEST_WORD + 1];
+    size_t height = min_size(text.length, LONGEST_WORD);
+    size_t width = min_size(strlen(word), LONGEST_WORD);
+    uint8_t costs[LONGEST_WORD + 1][LONGEST_WORD + 1]; /* between each pair of prefixes */
 
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; i < min_size(text.length, LONGEST_WORD); i++) {
-        size_t diagonal = row[0]++;
+    for (size_t i = 0; i <= height; i++) {
+        for (size_t j = 0; j <= width; j++) {
+            size_t cost = i + j;
 
-        for (size_t j = 1; j <= length; j++) {
-            size_t changed = diagonal + (fold(text.start[i]) != fold(word[j - 1]));
-
-            diagonal = row[j];
-            row[j] = min_size(changed, min_size(row[j], row[j - 1]) + 1);
+            if (i > 0 && j > 0)
+                cost =
+                    min_size(costs[i - 1][j - 1] + (fold(text.start[i - 1]) != fold(word[j - 1])),
+                             min_size(costs[i - 1][j], costs[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && fold(text.start[i - 1]) == fold(word[j - 2]) &&
+                fold(text.start[i - 2]) == fold(word[j - 1]))
+                cost = min_size(cost, costs[i - 2][j - 2] + 1);
+            costs[i][j] = (uint8_t)cost;
         }
     }
-    return row[length];
+    return costs[height][width];
 }
 
 /* Reads a decimal number and one of `units`. A fraction of the smallest unit rounds down. */

@@ -28,7 +28,7 @@ bool text_is(struct text text, const char *word);
 /* The index of the text among `words`, which end in NULL, or -1. */
 int text_find(struct text text, const char *const *words);
 
-/* How many letters must be added, dropped or changed to reach `word`. */
+/* How many letters must be added, dropped, changed or swapped with the next to reach `word`. */
 size_t text_distance(struct text text, const char *word);
 
 /* Each returns NULL, or what is wrong with the text, to follow it in a sentence. */

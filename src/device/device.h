@@ -2,7 +2,9 @@
 #ifndef TARN_DEVICE_DEVICE_H
 #define TARN_DEVICE_DEVICE_H
 
+#include "base/gauge.h"
 #include "base/list.h"
+#include "base/names.h"
 #include "device/driver.h"
 
 struct tarn_device {
@@ -11,8 +13,9 @@ struct tarn_device {
     const struct driver *driver;
     void *driver_state;
     bool is_adopted;
-    char label[40];            /* as in a spec */
-    void *_Atomic work_stream; /* for fills and copies; made on first use */
+    char label[40];                    /* as in a spec */
+    void *_Atomic work_stream;         /* for fills and copies; made on first use */
+    struct gauge reserved[KIND_COUNT]; /* by pools of each kind; the first is for all */
     size_t references;
     struct link in_process;
 };

@@ -1,5 +1,6 @@
 #include "pool/account.h"
 
+#include "base/log.h"
 #include "base/meta.h"
 
 struct tarn_budget {
@@ -52,10 +53,13 @@ static bool budget_charge(tarn_budget *budget, size_t bytes)
 tarn_status account_charge(tarn_pool *pool, size_t bytes)
 {
     lock_take(&pool->lock);
-    bool is_in_limit = bytes <= pool->settings.limit - pool->charged_bytes;
+    size_t limit = pool->settings.limit; /* it may have been lowered past what is charged */
+    bool is_in_limit = bytes <= limit - min_size(pool->charged_bytes, limit);
     bool is_charged = is_in_limit && (!pool->budget || budget_charge(pool->budget, bytes));
-    if (is_charged)
+    if (is_charged) {
         pool->charged_bytes += bytes;
+        pool->charges += bytes > 0;
+    }
     lock_drop(&pool->lock);
 
     if (is_charged) {
@@ -65,7 +69,7 @@ tarn_status account_charge(tarn_pool *pool, size_t bytes)
     self.shortage = is_in_limit ? SHORT_OF_BUDGET : SHORT_OF_LIMIT;
     return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%s more would pass the %s of %s",
                      size_text(bytes).text, is_in_limit ? "shared budget" : "pool's limit",
-                     size_text(is_in_limit ? pool->budget->limit : pool->settings.limit).text);
+                     size_text(is_in_limit ? pool->budget->limit : limit).text);
 }
 
 void account_refund(tarn_pool *pool, size_t bytes)
@@ -77,18 +81,30 @@ void account_refund(tarn_pool *pool, size_t bytes)
         atomic_fetch_sub(&pool->budget->charged_bytes, bytes);
 }
 
+static void tell_owners(tarn_pool *pool, void (*move)(struct gauge *, size_t), size_t bytes)
+{
+    move(&pool->provider->reserved, bytes);
+    move(&pool_device(pool)->reserved[TARN_KIND_DEFAULT], bytes);
+    move(&pool_device(pool)->reserved[pool->provider->info.kind], bytes);
+    LOG(TARN_LOG_DEBUG, "pool '%s' %s %s and holds %s", tarn_pool_name(pool),
+        move == gauge_add ? "got" : "returned", size_text(bytes).text,
+        size_text(LOAD(pool->reserved_bytes, relaxed)).text);
+}
+
 void account_gain(tarn_pool *pool, size_t bytes)
 {
     lock_take(&pool->lock);
     size_t reserved = atomic_fetch_add(&pool->reserved_bytes, bytes) + bytes;
     pool->peak_reserved_bytes = max_size(pool->peak_reserved_bytes, reserved);
     lock_drop(&pool->lock);
+    tell_owners(pool, gauge_add, bytes);
 }
 
 void account_loss(tarn_pool *pool, size_t bytes)
 {
     atomic_fetch_sub(&pool->reserved_bytes, bytes);
     account_refund(pool, bytes);
+    tell_owners(pool, gauge_subtract, bytes);
 }
 
 tarn_status account_call(tarn_pool *pool, tarn_status status)

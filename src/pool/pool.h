@@ -22,10 +22,12 @@ struct tarn_pool {
     void *state;
     size_t block_alignment;
     const tarn_pool_ops *ops;
+    struct observer *observer; /* NULL for most pools */
     tarn_provider *provider;
     tarn_budget *budget;
     void *_Atomic tag;
     struct ordering *_Atomic ordering; /* made when the pool first meets a stream or a fence */
+    atomic_size_t peak_live_bytes;
     struct settings settings;
 
     /* Guarded by the RANK_POOLS lock. */
@@ -38,6 +40,7 @@ struct tarn_pool {
     atomic_size_t reserved_bytes; /* may be read without the lock */
     size_t peak_reserved_bytes;
     uint64_t provider_calls;
+    uint64_t charges;     /* how often it has gone to the provider for more */
     atomic_bool is_tight; /* the provider has run out before; needs no lock */
     size_t transfers;     /* see pool_begin_transfer */
     struct thread *watch_editor;

@@ -24,6 +24,10 @@ static tarn_status check_table(const tarn_provider_ops *ops, const tarn_provider
         problem = "needs a name, alloc and free";
     else if (range_ops != 4 && (range_ops != 0 || info->granule != 0))
         problem = "needs all of reserve, unreserve, back and unback, or none and no granule";
+    else if (!ops->ipc_export != !ops->ipc_open || !ops->ipc_open != !ops->ipc_close)
+        problem = "needs all of ipc_export, ipc_open and ipc_close, or none";
+    else if (ops->ipc_export && info->granule != 0 && !info->unbacks_partly && !ops->ipc_back)
+        problem = "needs ipc_back, since it exports pieces";
     else if (info->granule != 0 && (!is_power_of_two(info->granule) || info->granule > GIB))
         problem = "has a granule that is not a power of two up to 1 GiB";
     else if (info->block_alignment != 0 &&
@@ -98,6 +102,7 @@ tarn_status tarn_provider_destroy(tarn_provider *provider)
     if (provider->ops->destroy)
         provider->ops->destroy(provider->state);
     tarn_device_close(provider->info.device);
+    settings_drop(&provider->settings);
     META_DELETE(provider);
     return TARN_OK;
 }

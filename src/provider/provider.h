@@ -13,6 +13,9 @@ struct tarn_provider {
     tarn_provider_info info; /* with every default filled in */
     bool is_self_contained;  /* no other provider competes for its memory */
     atomic_size_t references;
+    struct gauge reserved; /* by all its pools */
+    bool has_settings;     /* it is a device's built-in provider */
+    struct settings settings;
 };
 
 #define PROVIDER_CALL(provider, operation, ...)    \

@@ -138,7 +138,7 @@ TEST(the_environment_wins_over_code)
 
 TEST(the_environment_reaches_only_the_pools_in_scope)
 {
-    set_conf("cuda.limit=1M,host.pinned.limit=1M,tight.limit=8M,host.limit=64M");
+    set_conf("cuda.limit=1M,pinned.limit=1M,tight.limit=8M,host.limit=64M");
     CHECK(fits(pool_open("host"), 9 * MIB));
     CHECK(!fits(pool_open("host"), 65 * MIB));
     CHECK(!fits(pool_open("host,name=tight"), 9 * MIB));

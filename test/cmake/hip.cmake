@@ -17,7 +17,7 @@ function(tarn_hip_stand_in target source folder major)
 endfunction()
 
 foreach(major 5 6 7)
-    tarn_hip_stand_in(fake_hip${major} fakes/hip.c hip ${major})
+    tarn_hip_stand_in(fake_hip${major} "fakes/hip.c;fakes/hip_sharing.c" hip ${major})
     target_include_directories(fake_hip${major} PRIVATE ${PROJECT_SOURCE_DIR})
     target_compile_definitions(fake_hip${major} PRIVATE FAKE_ROCM=${major})
     target_link_libraries(fake_hip${major} PRIVATE fake_gpu)
@@ -27,7 +27,7 @@ endforeach()
 function(tarn_fake_hip_test major virtual_memory name)
     add_test(NAME fake-hip${major}-${name} COMMAND ${ARGN})
     set(environment LD_LIBRARY_PATH=${test_libraries}/hip TARN_TEST_ROCM=${major}
-        TARN_HIP_VIRTUAL_MEMORY=${virtual_memory})
+        TARN_CONF=hip_virtual_memory=${virtual_memory})
     set_tests_properties(fake-hip${major}-${name} PROPERTIES TIMEOUT 300
         ENVIRONMENT "${environment}")
 endfunction()
@@ -73,7 +73,7 @@ if(is_hip_5)
 
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fakes/hip_on_nvidia.c)
     file(STRINGS fakes/hip_on_nvidia.c exports REGEX "^(FORWARD|TO_[A-Z]+|EXPORT)\\(")
-    list(TRANSFORM exports REPLACE "^(FORWARD\\(|TO_[A-Z]+\\(|EXPORT\\([^,]*, )([A-Za-z]+).*"
+    list(TRANSFORM exports REPLACE "^(FORWARD\\(|TO_[A-Z]+\\(|EXPORT\\([^,]*, )([A-Za-z0-9]+).*"
         "LINKER:--defsym=\\2=shim_\\2")
     target_link_options(hip_on_nvidia PRIVATE ${exports})
 endif()

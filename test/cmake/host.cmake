@@ -25,3 +25,5 @@ endif()
 if(TARN_HAS_HIP)
     tarn_gpu_test(hip affinity test-gpu-affinity --spec hip:0)
 endif()
+
+tarn_test(statistics-pool=proxy test-statistics --spec host,pool=proxy)

@@ -25,3 +25,8 @@ foreach(kind device pinned shared shared_read_only)
             --spec level_zero:0,${settings})
     endif()
 endforeach()
+
+target_link_libraries(test-statistics PRIVATE tarn::jemalloc)
+tarn_test(statistics-pool=jemalloc test-statistics --spec host,pool=jemalloc)
+tarn_test(conformance-host,pool=jemalloc,growth=regions,thread_cache=0 test-conformance
+    --spec host,pool=jemalloc,growth=regions,thread_cache=0)

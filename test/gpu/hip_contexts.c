@@ -152,20 +152,20 @@ static bool grows_a_range(const char *device)
     return gpu_calls(FAKE_CALL_RESERVE) > ranges;
 }
 
-/* The variable is read when a device is opened, so each value gets a device of its own. */
+/* The setting is read when a device is opened, so each value gets a device of its own. */
 ISOLATED_TEST(virtual_memory_needs_rocm_6_and_the_users_word)
 {
     gpu_require_fake();
     tarn_pool *pool;
-    setenv("TARN_HIP_VIRTUAL_MEMORY", "perhaps", true);
+    setenv("TARN_CONF", "hip_virtual_memory=perhaps", true);
     CHECK_STATUS(tarn_pool_open("hip:1", &pool), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_ERROR_SAYS("TARN_HIP_VIRTUAL_MEMORY is 'perhaps'");
-    unsetenv("TARN_HIP_VIRTUAL_MEMORY");
+    CHECK_ERROR_SAYS("hip_virtual_memory: 'perhaps'");
+    unsetenv("TARN_CONF");
     CHECK(!grows_a_range("hip:1"));
     CHECK_STATUS(tarn_pool_open("hip:1,growth=range", &pool), TARN_ERROR_UNSUPPORTED);
-    setenv("TARN_HIP_VIRTUAL_MEMORY", "0", true);
+    setenv("TARN_CONF", "hip_virtual_memory=0", true);
     CHECK(!grows_a_range("hip:2"));
-    setenv("TARN_HIP_VIRTUAL_MEMORY", "1", true);
+    setenv("TARN_CONF", "hip_virtual_memory=1", true);
     CHECK_EQ(grows_a_range("hip:3"), hip.major >= 6);
 }
 

@@ -258,3 +258,14 @@ ISOLATED_TEST(running_out_of_arenas_is_an_error_that_passes)
     while (count > 0)
         CHECK_OK(tarn_pool_destroy(pools[--count]));
 }
+
+TEST(growth_and_thread_cache_are_honoured_and_the_rest_refused)
+{
+    fake_provider *fake = fake_provider_create((fake_provider_options){.reserves = true});
+    tarn_pool *pool = pool_on_fake(fake, "pool=jemalloc,growth=regions,thread_cache=0");
+    leave_many_idle(pool, 64, 100);
+    CHECK_EQ(fake_provider_read(fake).reservations, 0);
+    CHECK_EQ(stats_of(pool).cached_bytes, 0);
+    CHECK_STATUS(tarn_pool_open("host,pool=jemalloc,decay=1s", &pool), TARN_ERROR_UNSUPPORTED);
+    CHECK_STATUS(tarn_pool_open("host,pool=jemalloc,slab_limit=1K", &pool), TARN_ERROR_UNSUPPORTED);
+}

@@ -23,7 +23,11 @@ class Stats(ctypes.Structure):
         ("provider_calls", c_uint64),
         ("pending_bytes", c_size_t),
         ("cached_bytes", c_size_t),
-        ("reserved", c_uint64 * 16),
+        ("peak_live_bytes", c_size_t),
+        ("allocations", c_uint64),
+        ("cache_hits", c_uint64),
+        ("cache_misses", c_uint64),
+        ("reserved", c_uint64 * 12),
     )
 
 
