@@ -75,7 +75,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS conformance/gpu-s
 file(STRINGS conformance/gpu-settings.txt gpu_settings)
 
 add_library(fake_gpu OBJECT fakes/model.c fakes/memory.c fakes/queue.c fakes/stream.c
-    support/ranges.c)
+    fakes/sharing.c support/ranges.c)
 target_include_directories(fake_gpu PUBLIC .)
 
 # Each vendor's fake driver and tests, and those of the optional libraries.

@@ -1,87 +1,10 @@
 /* NVIDIA's driver API. It needs a driver for CUDA 12 or later. */
-#include "base/error.h"
-#include "base/library.h"
-#include "device/device.h"
+#include "providers/cuda/calls.h"
+#include "providers/cuda/sharing.h"
 #include "providers/gpu/gpu.h"
 
-#include <cuda.h>
 #include <string.h>
 #include <tarn/affinity.h>
-
-/* cuda.h gives these two names to newer functions with other arguments. Drivers keep the old. */
-typedef CUresult advise_function(CUdeviceptr base, size_t size, CUmem_advise advice,
-                                 CUdevice device);
-typedef CUresult capture_info_function(CUstream stream, CUstreamCaptureStatus *status,
-                                       cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes,
-                                       size_t *count);
-
-/* Each is the exported name of the very ABI that is called: a plain name is often an obsolete one.
- */
-/* clang-format off */
-#define FUNCTIONS(X)                                                                               \
-    X(cuInit) X(cuGetErrorName) X(cuGetErrorString)                                                \
-    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem_v2)                   \
-    X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease_v2)            \
-    X(cuDeviceGetUuid_v2) X(cuDeviceGetPCIBusId)                                                   \
-    X(cuCtxPushCurrent_v2) X(cuCtxPopCurrent_v2) X(cuCtxGetDevice)                                 \
-    X(cuThreadExchangeStreamCaptureMode)                                                           \
-    X(cuMemGetInfo_v2) X(cuMemAlloc_v2) X(cuMemFree_v2) X(cuMemAllocManaged)                       \
-    X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemHostRegister_v2) X(cuMemHostUnregister)              \
-    X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree)                    \
-    X(cuMemCreate) X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)                     \
-    X(cuMemsetD8Async) X(cuMemcpyAsync)                                                            \
-    X(cuStreamCreate) X(cuStreamDestroy_v2) X(cuStreamSynchronize) X(cuStreamWaitEvent)            \
-    X(cuStreamGetId) X(cuStreamIsCapturing)                                                        \
-    X(cuEventCreate) X(cuEventDestroy_v2) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)
-/* clang-format on */
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
-#define DECLARE(function) __typeof__(function) *function;
-#define SYMBOL(function) {#function, &cuda.function, false},
-
-static struct {
-    FUNCTIONS(DECLARE)
-    advise_function *advise;
-    capture_info_function *capture_info;
-} cuda;
-
-static const struct symbol symbols[] = {
-    FUNCTIONS(SYMBOL){"cuMemAdvise", &cuda.advise, false},
-    {"cuStreamGetCaptureInfo_v2", &cuda.capture_info, false},
-};
-
-static struct library library = {
-    .sonames = (const char *const[]){"libcuda.so.1", NULL},
-    .symbols = symbols,
-    .symbol_count = COUNT_OF(symbols),
-};
-
-static COLD tarn_status fail_call(const char *function, CUresult result)
-{
-    const char *name = NULL;
-    const char *text = NULL;
-    tarn_status status = TARN_ERROR_PROVIDER;
-
-    if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        status = TARN_ERROR_OUT_OF_MEMORY;
-    else if (result == CUDA_ERROR_NOT_SUPPORTED)
-        status = TARN_ERROR_UNSUPPORTED;
-    else if (result == CUDA_ERROR_DEINITIALIZED)
-        status = TARN_ERROR_NO_DRIVER;
-    else if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
-        status = TARN_ERROR_BUSY;
-    cuda.cuGetErrorName(result, &name);
-    cuda.cuGetErrorString(result, &text);
-    return tarn_fail(status, "%s failed: %s (%d): %s", function, name ? name : "CUDA error",
-                     (int)result, text ? text : "no description");
-}
-
-static ALWAYS_INLINE tarn_status check(const char *function, CUresult result)
-{
-    return LIKELY(result == CUDA_SUCCESS) ? TARN_OK : fail_call(function, result);
-}
-
-#define CALL(function, ...) check(#function, cuda.function(__VA_ARGS__))
 
 /* Not every operation needs the device: its context is current. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -89,7 +12,7 @@ static ALWAYS_INLINE tarn_status check(const char *function, CUresult result)
 
 static tarn_status cuda_count(int *count)
 {
-    TRY(library_load(&library));
+    TRY(library_load(&cuda_library.library));
     if (CALL(cuInit, 0) != TARN_OK)
         return tarn_fail(TARN_ERROR_NO_DRIVER, "no usable CUDA driver: %s", tarn_last_error());
     return CALL(cuDeviceGetCount, count);
@@ -101,7 +24,7 @@ static tarn_status cuda_enter(const tarn_device *device, struct driver_scope *sc
 
     TRY(CALL(cuCtxPushCurrent_v2, device->info.native_context));
     if (CALL(cuThreadExchangeStreamCaptureMode, &mode) != TARN_OK) {
-        cuda.cuCtxPopCurrent_v2(&(CUcontext){NULL});
+        cuda_calls.cuCtxPopCurrent_v2(&(CUcontext){NULL});
         return self.status;
     }
     scope->capture_mode = (int)mode;
@@ -110,21 +33,16 @@ static tarn_status cuda_enter(const tarn_device *device, struct driver_scope *sc
 
 static void cuda_leave(const tarn_device *device, const struct driver_scope *scope)
 {
-    cuda.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){scope->capture_mode});
-    cuda.cuCtxPopCurrent_v2(&(CUcontext){NULL});
-}
-
-/* A CUdevice is the device's ordinal. */
-static CUmemLocation location_of(const tarn_device *device)
-{
-    return (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->info.ordinal};
+    cuda_calls.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){scope->capture_mode});
+    cuda_calls.cuCtxPopCurrent_v2(&(CUcontext){NULL});
 }
 
 static bool has(const tarn_device *device, CUdevice_attribute attribute)
 {
     int value = 0;
 
-    return cuda.cuDeviceGetAttribute(&value, attribute, device->info.ordinal) == CUDA_SUCCESS &&
+    return cuda_calls.cuDeviceGetAttribute(&value, attribute, device->info.ordinal) ==
+               CUDA_SUCCESS &&
            value;
 }
 
@@ -150,9 +68,9 @@ static void identify(tarn_device_info *info)
     CUuuid uuid;
 
     /* The second version tells the partitions of one GPU apart. */
-    if (cuda.cuDeviceGetUuid_v2(&uuid, info->ordinal) == CUDA_SUCCESS)
+    if (cuda_calls.cuDeviceGetUuid_v2(&uuid, info->ordinal) == CUDA_SUCCESS)
         memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
-    if (cuda.cuDeviceGetPCIBusId(address, sizeof address, info->ordinal) == CUDA_SUCCESS)
+    if (cuda_calls.cuDeviceGetPCIBusId(address, sizeof address, info->ordinal) == CUDA_SUCCESS)
         tarn_pci_parse(address, &info->pci);
 }
 
@@ -165,13 +83,19 @@ static tarn_status describe(tarn_device *device)
     TRY(CALL(cuDeviceTotalMem_v2, &device->info.total_bytes, device->info.ordinal));
     identify(&device->info);
     features->has_shared_memory = has(device, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY);
+    features->shares_across_devices = has(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+    features->exports_grants = has(device, CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING) &&
+                               !has(device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    features->has_timers = true;
     features->pins_in_place =
         has(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) &&
         has(device, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM);
     if (!has(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED))
         return TARN_OK;
 
-    if (has(device, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED))
+    features->exports_pieces =
+        has(device, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED);
+    if (features->exports_pieces)
         features->creation_flags |= CREATE_EXPORTABLE;
     if (has(device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED))
         features->creation_flags |= CREATE_FOR_RDMA;
@@ -184,7 +108,7 @@ static tarn_status describe(tarn_device *device)
 static void cuda_close(tarn_device *device)
 {
     if (!device->is_adopted)
-        cuda.cuDevicePrimaryCtxRelease_v2(device->info.ordinal);
+        cuda_calls.cuDevicePrimaryCtxRelease_v2(device->info.ordinal);
 }
 
 static tarn_status cuda_open(tarn_device *device)
@@ -228,9 +152,9 @@ static tarn_status cuda_alloc(const tarn_device *device, const struct memory_sor
             ? CALL(cuMemAlloc_v2, &address, size)
             : CALL(cuMemAllocManaged, &address, size, CU_MEM_ATTACH_GLOBAL));
     if (sort->kind == TARN_KIND_SHARED_READ_ONLY &&
-        check("cuMemAdvise", cuda.advise(address, size, CU_MEM_ADVISE_SET_READ_MOSTLY, 0)) !=
+        check("cuMemAdvise", cuda_calls.advise(address, size, CU_MEM_ADVISE_SET_READ_MOSTLY, 0)) !=
             TARN_OK) {
-        cuda.cuMemFree_v2(address);
+        cuda_calls.cuMemFree_v2(address);
         return self.status;
     }
     *base = (void *)address;
@@ -294,13 +218,6 @@ static tarn_status cuda_unmap(const tarn_device *device, void *base, size_t size
     return CALL(cuMemUnmap, (CUdeviceptr)base, size);
 }
 
-static tarn_status cuda_allow(const tarn_device *device, void *base, size_t size)
-{
-    CUmemAccessDesc access = {location_of(device), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-
-    return CALL(cuMemSetAccess, (CUdeviceptr)base, size, &access, 1);
-}
-
 static tarn_status cuda_stream_create(const tarn_device *device, void **stream)
 {
     return CALL(cuStreamCreate, (CUstream *)stream, CU_STREAM_NON_BLOCKING);
@@ -338,9 +255,7 @@ static tarn_status cuda_stream_identity(const tarn_device *device, void *stream,
     unsigned long long id = 0;
 
     if (stream == CU_STREAM_PER_THREAD)
-        return tarn_fail(TARN_ERROR_UNSUPPORTED,
-                         "the per-thread default stream cannot be attached, since other threads "
-                         "cannot name it: use tarn_free_after_native");
+        return fail_per_thread_stream();
     TRY(CALL(cuStreamGetId, stream, &id));
     *identity = id;
     return TARN_OK;
@@ -354,8 +269,8 @@ static tarn_status cuda_capture_id(const tarn_device *device, void *stream, uint
     TRY(CALL(cuStreamIsCapturing, stream, &status));
     if (UNLIKELY(status != CU_STREAM_CAPTURE_STATUS_NONE))
         TRY(check("cuStreamGetCaptureInfo",
-                  cuda.capture_info(stream, &status, &capture, NULL, NULL, NULL)));
-    *id = status == CU_STREAM_CAPTURE_STATUS_INVALIDATED ? RUINED_CAPTURE : capture;
+                  cuda_calls.capture_info(stream, &status, &capture, NULL, NULL, NULL)));
+    *id = capture_id_of((int)status, capture);
     return TARN_OK;
 }
 
@@ -376,7 +291,7 @@ static tarn_status cuda_event_record(const tarn_device *device, void *event, voi
 
 static tarn_status cuda_event_query(const tarn_device *device, void *event, bool *is_done)
 {
-    CUresult result = cuda.cuEventQuery(event);
+    CUresult result = cuda_calls.cuEventQuery(event);
 
     *is_done = result == CUDA_SUCCESS;
     return result == CUDA_ERROR_NOT_READY ? TARN_OK : check("cuEventQuery", result);
@@ -385,6 +300,21 @@ static tarn_status cuda_event_query(const tarn_device *device, void *event, bool
 static tarn_status cuda_event_sync(const tarn_device *device, void *event)
 {
     return CALL(cuEventSynchronize, event);
+}
+
+static tarn_status cuda_timer_create(const tarn_device *device, void **timer)
+{
+    return CALL(cuEventCreate, (CUevent *)timer, CU_EVENT_DEFAULT);
+}
+
+static tarn_status cuda_timer_elapsed(const tarn_device *device, void *start, void *end,
+                                      uint64_t *nanoseconds)
+{
+    float milliseconds = 0;
+
+    TRY(CALL(cuEventElapsedTime, &milliseconds, start, end));
+    *nanoseconds = nanoseconds_of(milliseconds);
+    return TARN_OK;
 }
 
 /* NOLINTEND(misc-unused-parameters) */
@@ -420,4 +350,16 @@ const struct driver cuda_driver = {
     .event_record = cuda_event_record,
     .event_query = cuda_event_query,
     .event_sync = cuda_event_sync,
+    .identify = cuda_identify,
+    .forbid = cuda_forbid,
+    .peer_link = cuda_peer_link,
+    .peer_enable = cuda_peer_enable,
+    .peer_disable = cuda_peer_disable,
+    .export_grant = cuda_export_grant,
+    .import_grant = cuda_import_grant,
+    .import_end = cuda_import_end,
+    .piece_export = cuda_piece_export,
+    .piece_import = cuda_piece_import,
+    .timer_create = cuda_timer_create,
+    .timer_elapsed = cuda_timer_elapsed,
 };

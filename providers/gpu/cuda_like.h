@@ -8,6 +8,7 @@
 enum {
     RESULT_OUT_OF_MEMORY = 2,
     RESULT_SHUT_DOWN = 4,
+    RESULT_NOT_READY = 600,
     RESULT_NOT_SUPPORTED = 801,
     RESULT_CAPTURE_IMPLICIT = 906,
 };
@@ -26,7 +27,7 @@ static inline tarn_status fail_result(const char *function, int result, const ch
         status = TARN_ERROR_UNSUPPORTED;
     else if (result == RESULT_SHUT_DOWN)
         status = TARN_ERROR_NO_DRIVER;
-    else if (result == RESULT_CAPTURE_IMPLICIT)
+    else if (result == RESULT_CAPTURE_IMPLICIT || result == RESULT_NOT_READY)
         status = TARN_ERROR_BUSY;
     return tarn_fail(status, "%s failed: %s (%d): %s", function, name ? name : "error", result,
                      text ? text : "no description");
@@ -43,6 +44,11 @@ static inline tarn_status fail_per_thread_stream(void)
 static inline uint64_t capture_id_of(int capture_status, uint64_t driver_id)
 {
     return capture_status == CAPTURE_INVALIDATED ? RUINED_CAPTURE : driver_id;
+}
+
+static inline uint64_t nanoseconds_of(float milliseconds)
+{
+    return milliseconds > 0 ? (uint64_t)((double)milliseconds * 1e6 + 0.5) : 0;
 }
 
 #endif

@@ -28,6 +28,22 @@ typedef union piece_properties {
     hipMemAllocationProp native;
 } piece_properties;
 
+/* From this version an import takes the descriptor itself, and before it the address of one. */
+#define ROCM_DESCRIPTOR_BY_VALUE 70100000
+
+/* hipIpcMemLazyEnablePeerAccess, the only flag that opening a handle accepts. */
+#define IPC_OPEN_FLAG(major) ((major) >= 6 ? 1U : 0U)
+
+/* ROCm 6 moved the memory types up by one, to make room for unregistered memory. */
+#define MEMORY_TYPE_HOST(major) ((major) >= 6 ? 1 : 0)
+#define MEMORY_TYPE_DEVICE(major) (MEMORY_TYPE_HOST(major) + 1)
+
+/* hipPointerAttribute_t, whose first field has changed its name. */
+typedef union pointer_attributes {
+    int type;
+    hipPointerAttribute_t native;
+} pointer_attributes;
+
 #if HIP_VERSION_MAJOR >= 6
 _Static_assert(ATTRIBUTE_VIRTUAL_MEMORY == hipDeviceAttributeVirtualMemoryManagementSupported &&
                    offsetof(piece_properties, location) ==

@@ -1,90 +1,14 @@
 /* AMD's HIP runtime, from ROCm 5, 6 or 7. docs/hip.md says where they differ. */
-#include "base/library.h"
 #include "base/meta.h"
 #include "base/text.h"
-#include "device/device.h"
-#include "providers/gpu/cuda_like.h"
 #include "providers/gpu/gpu.h"
-#include "providers/hip/abi.h"
+#include "providers/hip/calls.h"
+#include "providers/hip/sharing.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tarn/affinity.h>
-
-/* clang-format off */
-#define FUNCTIONS(X)                                                                               \
-    X(hipRuntimeGetVersion) X(hipGetErrorName) X(hipGetErrorString)                                \
-    X(hipGetLastError) X(hipPeekAtLastError)                                                       \
-    X(hipGetDeviceCount) X(hipGetDevice) X(hipSetDevice) X(hipDeviceGetAttribute)                  \
-    X(hipDeviceGetName) X(hipDeviceTotalMem) X(hipDeviceGetUuid) X(hipDeviceGetPCIBusId)           \
-    X(hipThreadExchangeStreamCaptureMode)                                                          \
-    X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipMallocManaged) X(hipMemAdvise)                   \
-    X(hipHostMalloc) X(hipHostFree)                                                                \
-    X(hipMemGetAllocationGranularity) X(hipMemAddressReserve) X(hipMemAddressFree)                 \
-    X(hipMemCreate) X(hipMemRelease) X(hipMemMap) X(hipMemUnmap) X(hipMemSetAccess)                \
-    X(hipMemsetAsync) X(hipMemcpyAsync)                                                            \
-    X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent)  \
-    X(hipStreamIsCapturing) X(hipStreamGetCaptureInfo)                                             \
-    X(hipEventCreateWithFlags) X(hipEventDestroy) X(hipEventRecord) X(hipEventQuery)               \
-    X(hipEventSynchronize)
-/* clang-format on */
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
-#define DECLARE(function) __typeof__(function) *function;
-#define SYMBOL(function) {#function, &hip.function, false},
-
-static struct {
-    FUNCTIONS(DECLARE)
-    hipError_t (*hipStreamGetId)(hipStream_t stream, unsigned long long *id); /* late ROCm 7 */
-} hip;
-
-static const struct symbol symbols[] = {
-    FUNCTIONS(SYMBOL){"hipStreamGetId", &hip.hipStreamGetId, true},
-};
-
-static struct library library = {
-    .sonames =
-        (const char *const[]){"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL},
-    .symbols = symbols,
-    .symbol_count = COUNT_OF(symbols),
-};
-
-/* Set before any device is opened, always to the same value. */
-static atomic_int runtime_major;
-
-static int rocm(void)
-{
-    return LOAD(runtime_major, relaxed);
-}
-
-/* ROCm 7 keeps a thread's latest failure until it is read. Before that, every call overwrites it,
- * so there is nothing to save. */
-static bool application_has_error(void)
-{
-    return rocm() >= 7 && hip.hipPeekAtLastError() != hipSuccess;
-}
-
-/* Makes a call whose failure the application will not find in hipGetLastError. If it had one of its
- * own there, ours has replaced it, and stays: that is better than reading success. */
-#define QUIETLY(function, ...)                              \
-    __extension__({                                         \
-        bool had_error = application_has_error();           \
-        hipError_t call_result = hip.function(__VA_ARGS__); \
-        if (call_result != hipSuccess && !had_error)        \
-            (void)hip.hipGetLastError();                    \
-        call_result;                                        \
-    })
-
-static tarn_status check(const char *function, hipError_t result)
-{
-    if (LIKELY(result == hipSuccess))
-        return TARN_OK;
-    return fail_result(function, (int)result, hip.hipGetErrorName(result),
-                       hip.hipGetErrorString(result));
-}
-
-#define CALL(function, ...) check(#function, QUIETLY(function, __VA_ARGS__))
 
 /* Not every operation needs the device: it is current. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -93,15 +17,8 @@ static tarn_status check(const char *function, hipError_t result)
 /* The runtime starts itself on its first call. */
 static tarn_status hip_count(int *count)
 {
-    int version = 0;
-
-    TRY(library_load(&library));
-    tarn_status status = CALL(hipRuntimeGetVersion, &version);
-    if (status == TARN_OK) {
-        STORE(runtime_major, version / ROCM_MAJOR_UNIT, relaxed);
-        status = CALL(hipGetDeviceCount, count);
-    }
-    if (status != TARN_OK)
+    TRY(library_load(&hip_runtime_library.library));
+    if (hip_read_version() != TARN_OK || CALL(hipGetDeviceCount, count) != TARN_OK)
         return tarn_fail(TARN_ERROR_NO_DRIVER, "no usable HIP runtime: %s", tarn_last_error());
     return TARN_OK;
 }
@@ -132,11 +49,6 @@ static void hip_leave(const tarn_device *device, const struct driver_scope *scop
     switch_device(device->info.ordinal, scope->previous_device);
 }
 
-static hipMemLocation location_of(const tarn_device *device)
-{
-    return (hipMemLocation){.type = hipMemLocationTypeDevice, .id = device->info.ordinal};
-}
-
 static bool has(const tarn_device *device, hipDeviceAttribute_t attribute)
 {
     int value = 0;
@@ -158,14 +70,10 @@ static piece_properties properties_of(const tarn_device *device)
  * the calls are a sketch: hipMemSetAccess does nothing. */
 static tarn_status find_granule(tarn_device *device)
 {
-    static const char *const answers[] = {"", "0", "1", NULL};
-    const char *setting = secure_getenv("TARN_HIP_VIRTUAL_MEMORY");
-    struct text answer = text_of(setting ? setting : "");
+    struct settings settings;
 
-    if (text_find(answer, answers) < 0)
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                         "TARN_HIP_VIRTUAL_MEMORY is '%.*s': expected 0 or 1", TEXT_ARGS(answer));
-    if (!text_is(answer, "1") || rocm() < 6 || !has(device, ATTRIBUTE_VIRTUAL_MEMORY))
+    TRY(settings_of_process(&settings));
+    if (!settings.hip_virtual_memory || rocm() < 6 || !has(device, ATTRIBUTE_VIRTUAL_MEMORY))
         return TARN_OK;
 
     piece_properties properties = properties_of(device);
@@ -174,6 +82,7 @@ static tarn_status find_granule(tarn_device *device)
              hipMemAllocationGranularityMinimum));
     /* The runtime may offer single pages, and a range keeps a record for each granule. */
     device->features.granule = max_size(granule, 2 * MIB);
+    device->features.exports_pieces = true;
     return TARN_OK;
 }
 
@@ -209,6 +118,9 @@ static tarn_status hip_open(tarn_device *device)
     if (QUIETLY(hipDeviceGetPCIBusId, bus_id, sizeof bus_id, info->ordinal) == hipSuccess)
         tarn_pci_parse(bus_id, &info->pci);
     device->features.has_shared_memory = has(device, hipDeviceAttributeManagedMemory);
+    device->features.shares_across_devices = true;
+    device->features.exports_grants = true;
+    device->features.has_timers = true;
     return find_granule(device);
 }
 
@@ -279,13 +191,6 @@ static tarn_status hip_unmap(const tarn_device *device, void *base, size_t size)
     return CALL(hipMemUnmap, base, size);
 }
 
-static tarn_status hip_allow(const tarn_device *device, void *base, size_t size)
-{
-    hipMemAccessDesc access = {location_of(device), hipMemAccessFlagsProtReadWrite};
-
-    return CALL(hipMemSetAccess, base, size, &access, 1);
-}
-
 /* HIP takes an event for a captured one while the stream that it was last recorded on is capturing,
  * however long ago it was recorded. ROCm 6 then ruins the capture if anyone asks about the event.
  */
@@ -311,17 +216,41 @@ static tarn_status require_usable(const struct event *event)
     return TARN_OK;
 }
 
-static tarn_status hip_event_create(const tarn_device *device, void **result)
+static tarn_status create_event(unsigned flags, void **result)
 {
     struct event *event = META_NEW(struct event);
 
     if (!event)
         return self.status;
-    if (CALL(hipEventCreateWithFlags, &event->native, hipEventDisableTiming) != TARN_OK) {
+    if (CALL(hipEventCreateWithFlags, &event->native, flags) != TARN_OK) {
         META_DELETE(event);
         return self.status;
     }
     *result = event;
+    return TARN_OK;
+}
+
+static tarn_status hip_event_create(const tarn_device *device, void **event)
+{
+    return create_event(hipEventDisableTiming, event);
+}
+
+static tarn_status hip_timer_create(const tarn_device *device, void **timer)
+{
+    return create_event(hipEventDefault, timer);
+}
+
+static tarn_status hip_timer_elapsed(const tarn_device *device, void *start, void *end,
+                                     uint64_t *nanoseconds)
+{
+    const struct event *first = start;
+    const struct event *last = end;
+    float milliseconds = 0;
+
+    TRY(require_usable(first));
+    TRY(require_usable(last));
+    TRY(CALL(hipEventElapsedTime, &milliseconds, first->native, last->native));
+    *nanoseconds = nanoseconds_of(milliseconds);
     return TARN_OK;
 }
 
@@ -424,7 +353,7 @@ static tarn_status hip_stream_identity(const tarn_device *device, void *stream, 
 
     if (stream == hipStreamPerThread)
         return fail_per_thread_stream();
-    if (hip.hipStreamGetId)
+    if (hip_calls.hipStreamGetId)
         TRY(CALL(hipStreamGetId, stream, &id));
     *identity = id;
     return TARN_OK;
@@ -473,4 +402,16 @@ const struct driver hip_driver = {
     .event_record = hip_event_record,
     .event_query = hip_event_query,
     .event_sync = hip_event_sync,
+    .identify = hip_identify,
+    .forbid = hip_forbid,
+    .peer_link = hip_peer_link,
+    .peer_enable = hip_peer_enable,
+    .peer_disable = hip_peer_disable,
+    .export_grant = hip_export_grant,
+    .import_grant = hip_import_grant,
+    .import_end = hip_import_end,
+    .piece_export = hip_piece_export,
+    .piece_import = hip_piece_import,
+    .timer_create = hip_timer_create,
+    .timer_elapsed = hip_timer_elapsed,
 };

@@ -9,6 +9,7 @@ enum { SIGNALS_PER_POOL = 64 };
 
 struct signal {
     ze_event_handle_t handle;
+    struct signal_supply *supply;
     struct signal *next_released;
     struct signal *awaited; /* by the barrier that gives this signal */
     size_t waiters;         /* barriers that wait for it, and are not known to have passed */
@@ -24,10 +25,11 @@ struct signal_pool {
 
 struct event {
     const tarn_device *device;
+    struct signal_supply *supply;
     struct signal *signal; /* NULL until it is recorded */
 };
 
-static tarn_status add_pool(const tarn_device *device)
+static tarn_status add_pool(const tarn_device *device, struct signal_supply *supply)
 {
     ze_event_pool_desc_t description = {.stype = ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
                                         .flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
@@ -36,6 +38,8 @@ static tarn_status add_pool(const tarn_device *device)
 
     if (!pool)
         return TARN_ERROR_OUT_OF_MEMORY;
+    if (supply == &state_of(device)->timed_signals)
+        description.flags |= ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
 
     tarn_status status = CALL(zeEventPoolCreate, CONTEXT, &description, 1,
                               &(ze_device_handle_t){HANDLE}, &pool->handle);
@@ -43,33 +47,32 @@ static tarn_status add_pool(const tarn_device *device)
         META_DELETE(pool);
         return status;
     }
-    pool->next = state_of(device)->signal_pools;
-    state_of(device)->signal_pools = pool;
+    pool->next = supply->pools;
+    supply->pools = pool;
     return TARN_OK;
 }
 
-static void release(const tarn_device *device, struct signal *signal)
+static void release(struct signal *signal)
 {
     if (!signal)
         return;
-    signal->next_released = state_of(device)->released_signals;
-    state_of(device)->released_signals = signal;
+    signal->next_released = signal->supply->released;
+    signal->supply->released = signal;
 }
 
-static tarn_status add_signal(const tarn_device *device)
+static tarn_status add_signal(const tarn_device *device, struct signal_supply *supply)
 {
-    struct level_zero_state *state = state_of(device);
-
-    if (!state->signal_pools || state->signal_pools->count == SIGNALS_PER_POOL)
-        TRY(add_pool(device));
+    if (!supply->pools || supply->pools->count == SIGNALS_PER_POOL)
+        TRY(add_pool(device, supply));
 
     /* Host scope flushes the device's caches, whose late writes would land in a reused block. */
-    struct signal_pool *pool = state->signal_pools;
+    struct signal_pool *pool = supply->pools;
     ze_event_desc_t description = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC,
                                    .index = pool->count,
                                    .signal = ZE_EVENT_SCOPE_FLAG_HOST};
     TRY(CALL(zeEventCreate, pool->handle, &description, &pool->signals[pool->count].handle));
-    release(device, &pool->signals[pool->count++]);
+    pool->signals[pool->count].supply = supply;
+    release(&pool->signals[pool->count++]);
     return TARN_OK;
 }
 
@@ -88,16 +91,16 @@ static bool make_reusable(struct signal *signal)
 
 /* A barrier with no event to wait for follows all the list's earlier work, and any barrier holds
  * back its later work, even in a list that is not in order. A plain signal would do neither. */
-static tarn_status append_barrier(const tarn_device *device, void *stream, struct signal *awaited,
-                                  struct signal **appended)
+static tarn_status append_barrier(const tarn_device *device, struct signal_supply *supply,
+                                  void *stream, struct signal *awaited, struct signal **appended)
 {
-    struct signal **link = &state_of(device)->released_signals;
+    struct signal **link = &supply->released;
 
     while (*link && !make_reusable(*link))
         link = &(*link)->next_released;
     if (!*link) {
-        TRY(add_signal(device));
-        link = &state_of(device)->released_signals;
+        TRY(add_signal(device, supply));
+        link = &supply->released;
     }
 
     struct signal *signal = *link;
@@ -112,14 +115,52 @@ static tarn_status append_barrier(const tarn_device *device, void *stream, struc
     return TARN_OK;
 }
 
-tarn_status ze_event_create(const tarn_device *device, void **event)
+static tarn_status create(const tarn_device *device, struct signal_supply *supply, void **event)
 {
     struct event *made = META_NEW(struct event);
 
     if (!made)
         return TARN_ERROR_OUT_OF_MEMORY;
     made->device = device;
+    made->supply = supply;
     *event = made;
+    return TARN_OK;
+}
+
+tarn_status ze_event_create(const tarn_device *device, void **event)
+{
+    return create(device, &state_of(device)->plain_signals, event);
+}
+
+tarn_status ze_timer_create(const tarn_device *device, void **timer)
+{
+    if (!device->features.has_timers)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED, "%s has no timestamps", device->label);
+    return create(device, &state_of(device)->timed_signals, timer);
+}
+
+static tarn_status read_ticks(const tarn_device *device, const struct event *timer, uint64_t *ticks)
+{
+    ze_kernel_timestamp_result_t stamp = {0};
+
+    if (!timer->signal)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "the timer has not been recorded");
+    TRY(CALL(zeEventQueryKernelTimestamp, timer->signal->handle, &stamp));
+    *ticks = stamp.global.kernelEnd;
+    return TARN_OK;
+}
+
+tarn_status ze_timer_elapsed(const tarn_device *device, void *start, void *end,
+                             uint64_t *nanoseconds)
+{
+    const struct level_zero_state *state = state_of(device);
+    uint64_t first = 0;
+    uint64_t last = 0;
+
+    TRY(read_ticks(device, start, &first));
+    TRY(read_ticks(device, end, &last));
+    *nanoseconds = (uint64_t)((double)((last - first) & state->tick_mask) * 1e9 /
+                              (double)state->ticks_per_second);
     return TARN_OK;
 }
 
@@ -128,7 +169,7 @@ tarn_status ze_event_destroy(const tarn_device *device, void *event)
     struct event *ours = event;
 
     pthread_mutex_lock(&state_of(device)->signal_lock);
-    release(device, ours->signal);
+    release(ours->signal);
     pthread_mutex_unlock(&state_of(device)->signal_lock);
     META_DELETE(ours);
     return TARN_OK;
@@ -139,9 +180,9 @@ tarn_status ze_event_record(const tarn_device *device, void *event, void *stream
     struct event *ours = event;
 
     pthread_mutex_lock(&state_of(device)->signal_lock);
-    release(device, ours->signal);
+    release(ours->signal);
     ours->signal = NULL;
-    tarn_status status = append_barrier(device, stream, NULL, &ours->signal);
+    tarn_status status = append_barrier(device, ours->supply, stream, NULL, &ours->signal);
     pthread_mutex_unlock(&state_of(device)->signal_lock);
     return status;
 }
@@ -170,24 +211,30 @@ tarn_status ze_stream_wait(const tarn_device *device, void *stream, void *event)
         return tarn_fail(TARN_ERROR_UNSUPPORTED,
                          "a command list cannot wait for one of another device or context");
     pthread_mutex_lock(&state_of(device)->signal_lock);
-    tarn_status status = append_barrier(device, stream, ours->signal, &passed);
-    release(device, passed);
+    tarn_status status =
+        append_barrier(device, &state_of(device)->plain_signals, stream, ours->signal, &passed);
+    release(passed);
     pthread_mutex_unlock(&state_of(device)->signal_lock);
     return status;
 }
 
-void ze_events_close(const tarn_device *device)
+static void close_supply(const struct signal_supply *supply)
 {
-    struct level_zero_state *state = state_of(device);
-
-    for (struct signal *signal = state->released_signals; signal; signal = signal->next_released)
+    for (struct signal *signal = supply->released; signal; signal = signal->next_released)
         if (signal->is_appended)
             ze.zeEventHostSynchronize(signal->handle, UINT64_MAX);
-    for (struct signal_pool *pool = state->signal_pools, *next; pool; pool = next) {
+    for (struct signal_pool *pool = supply->pools, *next; pool; pool = next) {
         next = pool->next;
         for (uint32_t i = 0; i < pool->count; i++)
             ze.zeEventDestroy(pool->signals[i].handle);
         ze.zeEventPoolDestroy(pool->handle);
         META_DELETE(pool);
     }
+}
+
+/* The plain signals go first: their barriers may wait for timed ones. */
+void ze_events_close(const tarn_device *device)
+{
+    close_supply(&state_of(device)->plain_signals);
+    close_supply(&state_of(device)->timed_signals);
 }

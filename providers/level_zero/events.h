@@ -7,6 +7,9 @@
 #include "providers/level_zero/state.h"
 
 tarn_status ze_event_create(const tarn_device *device, void **event);
+tarn_status ze_timer_create(const tarn_device *device, void **timer);
+tarn_status ze_timer_elapsed(const tarn_device *device, void *start, void *end,
+                             uint64_t *nanoseconds);
 tarn_status ze_event_destroy(const tarn_device *device, void *event);
 tarn_status ze_event_record(const tarn_device *device, void *event, void *stream);
 tarn_status ze_event_query(const tarn_device *device, void *event, bool *is_done);

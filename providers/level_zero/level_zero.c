@@ -1,6 +1,7 @@
 /* Intel's Level Zero. A stream is an immediate command list. */
 #include "providers/gpu/gpu.h"
 #include "providers/level_zero/events.h"
+#include "providers/level_zero/sharing.h"
 
 /* Not every operation needs all that it is given. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -121,11 +122,6 @@ static tarn_status allocate(const tarn_device *device, tarn_memory_kind kind, si
     return CALL(zeMemAllocShared, CONTEXT, &on_device, &on_host, size, alignment, HANDLE, base);
 }
 
-static tarn_status ze_make_resident(const tarn_device *device, void *base, size_t size)
-{
-    return CALL(zeContextMakeMemoryResident, CONTEXT, HANDLE, base, size);
-}
-
 static tarn_status prepare(const tarn_device *device, const struct memory_sort *sort, void *base,
                            size_t size)
 {
@@ -193,17 +189,6 @@ static tarn_status ze_unreserve(const tarn_device *device, void *base, size_t si
     return CALL(zeVirtualMemFree, CONTEXT, base, size);
 }
 
-static tarn_status ze_piece_create(const tarn_device *device, size_t size, uint64_t *piece)
-{
-    ze_physical_mem_desc_t description = {.stype = ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC,
-                                          .size = size};
-    ze_physical_mem_handle_t handle = NULL;
-
-    TRY(CALL(zePhysicalMemCreate, CONTEXT, HANDLE, &description, &handle));
-    *piece = (uintptr_t)handle;
-    return TARN_OK;
-}
-
 static tarn_status ze_piece_destroy(const tarn_device *device, uint64_t piece)
 {
     return CALL(zePhysicalMemDestroy, CONTEXT, (ze_physical_mem_handle_t)piece);
@@ -251,4 +236,16 @@ const struct driver level_zero_driver = {
     .event_record = ze_event_record,
     .event_query = ze_event_query,
     .event_sync = ze_event_sync,
+    .has_private_contexts = true,
+    .forbid = ze_evict,
+    .identify = ze_identify,
+    .peer_link = ze_peer_link,
+    .export_grant = ze_export_grant,
+    .export_end = ze_export_end,
+    .import_grant = ze_import_grant,
+    .import_end = ze_import_end,
+    .piece_export = ze_piece_export,
+    .piece_import = ze_piece_import,
+    .timer_create = ze_timer_create,
+    .timer_elapsed = ze_timer_elapsed,
 };

@@ -22,6 +22,8 @@ static ze_result_t (*init_drivers)(uint32_t *count, ze_driver_handle_t *drivers,
 static const struct symbol symbols[] = {
     FUNCTIONS(SYMBOL){"zeDriverGetLastErrorDescription", &describe_last_error, true},
     {"zeInitDrivers", &init_drivers, true},
+    {"zeMemPutIpcHandle", &ze.zeMemPutIpcHandle, true},
+    {"zePhysicalMemGetProperties", &ze.zePhysicalMemGetProperties, true},
 };
 
 static struct library library = {
@@ -41,6 +43,7 @@ static const struct known_result {
     ze_result_t result;
     tarn_status status;
 } known_results[] = {
+    {"ZE_RESULT_NOT_READY", ZE_RESULT_NOT_READY, TARN_ERROR_BUSY},
     RESULT(OUT_OF_HOST_MEMORY, OUT_OF_MEMORY),
     RESULT(OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY),
     RESULT(UNSUPPORTED_SIZE, OUT_OF_MEMORY), /* Intel's answer to more than the device has */

@@ -3,6 +3,7 @@
 #define TARN_LEVEL_ZERO_LOADER_H
 
 #include "base/error.h"
+#include "providers/gpu/calls.h"
 
 #include <level_zero/ze_api.h>
 
@@ -21,14 +22,29 @@
     X(zeCommandListAppendMemoryFill) X(zeCommandListAppendMemoryCopy)                              \
     X(zeCommandListAppendMemAdvise)                                                                \
     X(zeEventPoolCreate) X(zeEventPoolDestroy) X(zeEventCreate) X(zeEventDestroy)                  \
-    X(zeEventQueryStatus) X(zeEventHostSynchronize) X(zeEventHostReset)
+    X(zeEventQueryStatus) X(zeEventHostSynchronize) X(zeEventHostReset)                            \
+    X(zeEventQueryKernelTimestamp) X(zeMemGetAllocProperties) X(zeMemGetAddressRange)              \
+    X(zeDeviceCanAccessPeer) X(zeDeviceGetP2PProperties) X(zeContextEvictMemory)                   \
+    X(zeDriverGetIpcProperties) X(zeMemGetIpcHandle) X(zeMemOpenIpcHandle) X(zeMemCloseIpcHandle)
 /* clang-format on */
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
-#define DECLARE(function) __typeof__(function) *function;
+/* ze_physical_mem_properties_t, of version 1.15 of the API. */
+enum { PIECE_PROPERTIES_TYPE = 0x00020040 };
+
+struct ze_piece_properties {
+    uint32_t stype;
+    void *next;
+    uint64_t id;
+    uint64_t size;
+};
 
 extern struct level_zero_functions {
     FUNCTIONS(DECLARE)
+    /* NULL in a loader older than versions 1.6 and 1.15 of the API. */
+    ze_result_t (*zeMemPutIpcHandle)(ze_context_handle_t context, ze_ipc_mem_handle_t handle);
+    ze_result_t (*zePhysicalMemGetProperties)(ze_context_handle_t context,
+                                              ze_physical_mem_handle_t piece,
+                                              struct ze_piece_properties *properties);
 } ze;
 
 /* `driver`, if not NULL, is asked to describe a failure. */

@@ -103,6 +103,14 @@ static tarn_status find_by_handle(tarn_device_info *info, const struct gpu_list 
                      info->native_device);
 }
 
+tarn_status ze_locate(tarn_device_info *info)
+{
+    struct gpu_list list;
+
+    TRY(ze_list_gpus(&list));
+    return find_by_handle(info, &list);
+}
+
 static void read_pci_address(tarn_device *device)
 {
     ze_pci_ext_properties_t pci = {.stype = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
@@ -154,6 +162,8 @@ static tarn_status read_memory(tarn_device *device)
     TRY(CALL(zeDeviceGetMemoryAccessProperties, HANDLE, &access));
     device->features.has_shared_memory =
         (access.sharedSingleDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW) != 0;
+    device->features.shares_across_devices =
+        (access.sharedCrossDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW) != 0;
     return TARN_OK;
 }
 
@@ -185,9 +195,30 @@ static size_t query_granule(const tarn_device *device)
     return max_size(page, HUGE_PAGE);
 }
 
+static void read_sharing(tarn_device *device)
+{
+    ze_driver_ipc_properties_t ipc = {.stype = ZE_STRUCTURE_TYPE_DRIVER_IPC_PROPERTIES};
+
+    device->features.exports_grants =
+        ze.zeDriverGetIpcProperties(state_of(device)->driver, &ipc) == ZE_RESULT_SUCCESS &&
+        (ipc.flags & ZE_IPC_PROPERTY_FLAG_MEMORY);
+    device->features.exports_pieces = device->features.exports_grants &&
+                                      device->features.granule > 0 && ze.zePhysicalMemGetProperties;
+}
+
+static void read_clock(tarn_device *device, const ze_device_properties_t *properties)
+{
+    uint32_t bits = properties->kernelTimestampValidBits;
+
+    state_of(device)->ticks_per_second = properties->timerResolution;
+    state_of(device)->tick_mask = bits < 64 ? ((uint64_t)1 << bits) - 1 : UINT64_MAX;
+    device->features.has_timers = properties->timerResolution > 0 && bits > 0;
+}
+
 static tarn_status describe(tarn_device *device)
 {
-    ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+    /* This type gives the timer's frequency. The plain one rounds a tick to whole nanoseconds. */
+    ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2};
     tarn_device_info *info = &device->info;
 
     TRY(CALL(zeDeviceGetProperties, HANDLE, &properties));
@@ -198,12 +229,14 @@ static tarn_status describe(tarn_device *device)
     device->features.has_exclusive_streams = true;
     device->features.heeds_whole_sort = true;
     read_pci_address(device);
+    read_clock(device, &properties);
     TRY(read_extensions(device));
     TRY(read_memory(device));
     TRY(find_compute_group(device));
     if (!device->is_adopted)
         TRY(retain_context(device));
     device->features.granule = query_granule(device);
+    read_sharing(device);
     return TARN_OK;
 }
 

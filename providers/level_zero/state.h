@@ -12,14 +12,18 @@
 struct level_zero_state {
     ze_driver_handle_t driver;
     size_t largest_plain_size; /* above it, an allocation needs relaxed limits */
+    uint64_t ticks_per_second;
+    uint64_t tick_mask; /* a timestamp wraps after these bits */
     uint32_t compute_group;
     bool has_relaxed_limits;
     bool has_free_policies;
 
     pthread_mutex_t work_lock;   /* for appending to the device's work stream; taken first */
     pthread_mutex_t signal_lock; /* guards the rest, and the appending of barriers */
-    struct signal_pool *signal_pools;
-    struct signal *released_signals;
+    struct signal_supply {
+        struct signal_pool *pools;
+        struct signal *released;
+    } plain_signals, timed_signals;
 };
 
 static inline struct level_zero_state *state_of(const tarn_device *device)
@@ -31,6 +35,9 @@ static inline struct level_zero_state *state_of(const tarn_device *device)
 #define CALL(function, ...) DRIVER_CALL(state_of(device)->driver, function, __VA_ARGS__)
 #define CONTEXT ((ze_context_handle_t)device->info.native_context)
 #define HANDLE ((ze_device_handle_t)device->info.native_device)
+
+/* Fills in the ordinal and sub-device of the native handles. */
+tarn_status ze_locate(tarn_device_info *info);
 
 tarn_status ze_open(tarn_device *device);
 void ze_close(tarn_device *device);

@@ -20,6 +20,10 @@ struct driver_scope {
 struct device_features {
     size_t granule; /* of virtual memory; 0 if it has none */
     bool has_shared_memory;
+    bool exports_grants;
+    bool exports_pieces;
+    bool has_timers;
+    bool shares_across_devices; /* its shared memory also migrates to the vendor's other GPUs */
     bool pins_in_place;      /* host memory can be registered, and keeps its address on the GPU */
     uint32_t creation_flags; /* the driver's own, for new pieces */
 
@@ -42,12 +46,33 @@ struct exported_grant {
     int descriptor; /* that must reach the importer too, or -1; the exporter's stays the driver's */
 };
 
+/* What one device can do with another's memory. */
+struct peer_link {
+    bool has_access;
+    bool has_atomics;
+};
+
+/* A driver's description of an allocation. */
+struct foreign_memory {
+    tarn_memory_kind kind;
+    void *base;
+    size_t size; /* 0 if the driver gives no bounds */
+    int ordinal;
+    void *native_context; /* NULL if it belongs to none */
+    void *native_device;
+};
+
 struct driver {
     /* Loads the driver if need be. */
     tarn_status (*count)(int *count);
     /* Completes device->info, which has an ordinal or, if adopted, native handles. */
     tarn_status (*open)(tarn_device *device);
     void (*close)(tarn_device *device);
+
+    /* Whether the address is the driver's. Never loads the driver. With `has_private_contexts`,
+     * only memory of the context of `asker` is found; otherwise `asker` is NULL. */
+    bool (*identify)(const tarn_device *asker, const void *ptr, struct foreign_memory *memory);
+    bool has_private_contexts;
 
     /* Makes the device current, and the thread's calls harmless to other threads' graph captures.
      * Everything below runs between the two. */
@@ -68,6 +93,15 @@ struct driver {
     tarn_status (*map)(const tarn_device *device, void *base, size_t size, uint64_t piece);
     tarn_status (*unmap)(const tarn_device *device, void *base, size_t size);
     tarn_status (*allow)(const tarn_device *device, void *base, size_t size);
+
+    /* Between devices. `allow` and `forbid` also work on another device's pieces and, if there is
+     * no `peer_enable`, on its grants. `peer_link` may be given no more than an ordinal. */
+    tarn_status (*forbid)(const tarn_device *device, void *base, size_t size);
+    tarn_status (*peer_link)(const tarn_device *device, const tarn_device_info *owner,
+                             struct peer_link *link);
+    tarn_status (*peer_enable)(const tarn_device *device, const tarn_device *owner,
+                               bool *was_enabled);
+    tarn_status (*peer_disable)(const tarn_device *device, const tarn_device *owner);
 
     /* Between processes. `export_end` is optional. A piece's descriptor is the caller's to close.
      */
@@ -102,7 +136,8 @@ struct driver {
     tarn_status (*event_query)(const tarn_device *device, void *event, bool *is_done);
     tarn_status (*event_sync)(const tarn_device *device, void *event);
 
-    /* Optional. A timer is an event that notes when it completes; the calls above work on it. */
+    /* Optional. A timer is an event that notes when it completes; the calls above work on it.
+     * `timer_elapsed` gives TARN_ERROR_BUSY until both have completed. */
     tarn_status (*timer_create)(const tarn_device *device, void **timer);
     tarn_status (*timer_elapsed)(const tarn_device *device, void *start, void *end,
                                  uint64_t *nanoseconds);

@@ -7,7 +7,7 @@ target_include_directories(test_support SYSTEM PUBLIC ${TARN_CUDA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC TARN_HAS_CUDA)
 
 # Like a driver's, this library has only its versioned name.
-add_library(fake_cuda SHARED fakes/cuda.c)
+add_library(fake_cuda SHARED fakes/cuda.c fakes/cuda_sharing.c fakes/cuda_streams.c)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY ${test_libraries}/cuda)
 target_include_directories(fake_cuda SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})

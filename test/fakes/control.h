@@ -12,6 +12,12 @@
 #define FAKE_GPU_CAPACITY ((size_t)16 << 30)
 #define FAKE_GPU_GRANULE ((size_t)2 << 20)
 
+/* Lists the devices to show, such as "2,0". Each keeps its UUID, PCI address and peers. */
+#define FAKE_GPU_VISIBLE_VARIABLE "FAKE_GPU_VISIBLE_DEVICES"
+
+/* Devices 0 and 1 are peers with atomics, 2 is a peer of both without, and this one has none. */
+#define FAKE_GPU_LONE_DEVICE 3
+
 /* Each vendor's front translates these to its own codes. */
 typedef enum fake_result {
     FAKE_OK,
@@ -28,6 +34,8 @@ typedef enum fake_result {
     FAKE_CAPTURE_RUINED,
     FAKE_CAPTURE_IMPLICIT,
     FAKE_HARDWARE_FAULT,
+    FAKE_PEER_ENABLED,
+    FAKE_PEER_NOT_ENABLED,
     FAKE_RESULT_COUNT,
 } fake_result;
 
@@ -55,6 +63,11 @@ typedef enum fake_call {
     FAKE_CALL_SYNCHRONIZE,
     FAKE_CALL_STREAM_WAIT,
     FAKE_CALL_CAPTURE,
+    FAKE_CALL_POINTER, /* asking what an address is */
+    FAKE_CALL_PEER,    /* enabling and disabling */
+    FAKE_CALL_EXPORT,
+    FAKE_CALL_IMPORT,
+    FAKE_CALL_CLOSE_IMPORT,
     FAKE_CALL_COUNT,
 } fake_call;
 
@@ -66,6 +79,7 @@ typedef struct fake_gpu_state {
     uint64_t forced_waits; /* pieces of held work that a synchronising call had to finish */
     size_t device_bytes[FAKE_GPU_DEVICES];
     size_t pinned_bytes;
+    size_t imported_bytes; /* of other processes; not in device_bytes */
     size_t read_mostly_bytes;
     size_t objects; /* allocations, reservations, pieces, mappings, streams and events */
     size_t context_references;
@@ -103,6 +117,12 @@ typedef struct fake_gpu_control {
     bool (*is_ordered_before)(fake_work work, void *stream);
 
     bool (*is_mapped)(const void *base, size_t size);
+
+    /* Queues work that takes this long by the stream's timers, and no real time. */
+    void (*spend)(void *stream, uint64_t nanoseconds);
+
+    /* Whether a kernel on the device could use the whole span. */
+    bool (*can_reach)(int device, const void *base, size_t size);
 } fake_gpu_control;
 
 #endif

@@ -1,24 +1,10 @@
 /* The fake libcuda.so.1: the driver API's names, codes and stack of current contexts. */
-#include "model.h"
+#include "cuda_front.h"
 
 #include <stdio.h>
 
 /* The parameters here have this project's names, not the header's. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
-#pragma GCC visibility push(default)
-#include <cuda.h>
-
-/* Older entry points, which newer headers rename or leave out and every driver still exports. */
-#undef cuMemAdvise
-#undef cuStreamGetCaptureInfo_v2
-CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device);
-CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev);
-CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
-                                   cuuint64_t *id_out, CUgraph *graph_out,
-                                   const CUgraphNode **dependencies_out,
-                                   size_t *numDependencies_out);
-#pragma GCC visibility pop
 
 enum { MAX_CONTEXT_DEPTH = 16 };
 
@@ -45,24 +31,24 @@ static const struct {
     [FAKE_CAPTURE_RUINED] = CODE(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture was ruined"),
     [FAKE_CAPTURE_IMPLICIT] = CODE(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "depends on a capture"),
     [FAKE_HARDWARE_FAULT] = CODE(CUDA_ERROR_ECC_UNCORRECTABLE, "a pretended hardware fault"),
+    [FAKE_PEER_ENABLED] = CODE(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "already enabled"),
+    [FAKE_PEER_NOT_ENABLED] = CODE(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "not enabled"),
 };
 
 static _Thread_local fake_context *context_stack[MAX_CONTEXT_DEPTH];
 static _Thread_local unsigned context_depth;
 
-/* Evaluates `result` under the model's lock, unless the call is refused. */
-#define DRIVER(call, result) \
-    codes[fake_leave(fake_enter(FAKE_CALL_##call) ? (result) : fake_refusal())].code
+CUresult code_of(fake_result result)
+{
+    return codes[result].code;
+}
 
-/* Stores an output and succeeds. */
-#define GIVE(output, value) (*(output) = (value), FAKE_OK)
-
-static fake_context *current(void)
+fake_context *current(void)
 {
     return context_depth ? context_stack[context_depth - 1] : NULL;
 }
 
-static fake_stream *stream_of(CUstream stream)
+fake_stream *stream_of(CUstream stream)
 {
     return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ? NULL
                                                                         : (fake_stream *)stream;
@@ -105,20 +91,20 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 
 CUresult cuDeviceGetName(char *name, int length, CUdevice device)
 {
-    snprintf(name, (size_t)length, "Fake GPU %d", device);
+    snprintf(name, (size_t)length, "Fake GPU %d", fake_physical(device));
     return DRIVER(INFO, fake_check_device(device));
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
     *uuid = (CUuuid){"fake cuda gpu"};
-    uuid->bytes[sizeof uuid->bytes - 1] = (char)(device + 1);
+    uuid->bytes[sizeof uuid->bytes - 1] = (char)(fake_physical(device) + 1);
     return DRIVER(INFO, fake_check_device(device));
 }
 
 CUresult cuDeviceGetPCIBusId(char *text, int length, CUdevice device)
 {
-    snprintf(text, (size_t)length, "0000:%02X:00.0", device + 1);
+    snprintf(text, (size_t)length, "0000:%02X:00.0", fake_physical(device) + 1);
     return DRIVER(INFO, fake_check_device(device));
 }
 
@@ -145,7 +131,7 @@ static fake_result get_attribute(int *value, CUdevice_attribute attribute, CUdev
     case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED:
         return GIVE(value, 1);
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
-        return GIVE(value, device + 1);
+        return GIVE(value, fake_physical(device) + 1);
     default:
         return GIVE(value, 0);
     }
@@ -358,132 +344,15 @@ static fake_result set_access(CUdeviceptr base, size_t size, const CUmemAccessDe
                               size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (access[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
-            access[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
-            FAKE_TRY(fake_set_access(base, size, access[i].location.id));
+        if (access[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+            FAKE_TRY(fake_set_access(base, size, access[i].location.id,
+                                     access[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     return FAKE_OK;
 }
 
 CUresult cuMemSetAccess(CUdeviceptr base, size_t size, const CUmemAccessDesc *access, size_t count)
 {
     return DRIVER(SET_ACCESS, set_access(base, size, access, count));
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr base, unsigned char byte, size_t size, CUstream stream)
-{
-    fake_operation fill = {.type = FAKE_FILL, .base = base, .size = size, .byte = byte};
-    return DRIVER(FILL, fake_stream_push(current(), stream_of(stream), fill));
-}
-
-CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
-{
-    fake_operation copy = {.type = FAKE_COPY, .base = to, .size = size, .source = from};
-    return DRIVER(COPY, fake_stream_push(current(), stream_of(stream), copy));
-}
-
-CUresult cuStreamCreate(CUstream *stream, unsigned flags)
-{
-    bool blocking = !(flags & CU_STREAM_NON_BLOCKING);
-    return DRIVER(STREAM_CREATE, fake_stream_create(current(), blocking, (fake_stream **)stream));
-}
-
-CUresult cuStreamDestroy(CUstream stream)
-{
-    return DRIVER(DESTROY, fake_stream_destroy(stream_of(stream)));
-}
-
-CUresult cuStreamSynchronize(CUstream stream)
-{
-    return DRIVER(SYNCHRONIZE, fake_stream_await(current(), stream_of(stream), true));
-}
-
-CUresult cuStreamQuery(CUstream stream)
-{
-    return DRIVER(POLL, fake_stream_await(current(), stream_of(stream), false));
-}
-
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
-{
-    (void)flags;
-    return DRIVER(STREAM_WAIT,
-                  fake_stream_wait_event(current(), stream_of(stream), (fake_event *)event));
-}
-
-CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
-{
-    uint64_t value = 0;
-    CUresult code = DRIVER(INFO, fake_stream_id(current(), stream_of(stream), &value));
-    *id = value;
-    return code;
-}
-
-CUresult cuEventCreate(CUevent *event, unsigned flags)
-{
-    (void)flags;
-    return DRIVER(EVENT_CREATE, fake_event_create(current(), (fake_event **)event));
-}
-
-CUresult cuEventDestroy(CUevent event)
-{
-    return DRIVER(DESTROY, fake_event_destroy((fake_event *)event));
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream)
-{
-    return DRIVER(RECORD, fake_event_record(current(), stream_of(stream), (fake_event *)event));
-}
-
-CUresult cuEventQuery(CUevent event)
-{
-    return DRIVER(POLL, fake_event_await((fake_event *)event, false));
-}
-
-CUresult cuEventSynchronize(CUevent event)
-{
-    return DRIVER(SYNCHRONIZE, fake_event_await((fake_event *)event, true));
-}
-
-_Static_assert((int)CU_STREAM_CAPTURE_MODE_GLOBAL == FAKE_CAPTURE_GLOBAL &&
-                   (int)CU_STREAM_CAPTURE_MODE_RELAXED == FAKE_CAPTURE_RELAXED,
-               "capture modes pass through unchanged");
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
-{
-    return DRIVER(CAPTURE, GIVE(mode, (CUstreamCaptureMode)fake_capture_exchange_mode(
-                                          (fake_capture_mode)*mode)));
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
-{
-    return DRIVER(CAPTURE, fake_capture_begin(stream_of(stream), (fake_capture_mode)mode));
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
-{
-    *graph = NULL;
-    return DRIVER(CAPTURE, fake_capture_end(stream_of(stream)));
-}
-
-CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
-                                   CUgraph *graph, const CUgraphNode **nodes, size_t *node_count)
-{
-    if (graph || nodes || node_count)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    fake_capture_info info = {0};
-    CUresult code = DRIVER(CAPTURE, fake_capture_query(current(), stream_of(stream), &info));
-    if (code != CUDA_SUCCESS)
-        return code;
-    *status = info.id ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    if (info.ruined)
-        *status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
-    if (id && *status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
-        *id = info.id;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
-{
-    return cuStreamGetCaptureInfo_v2(stream, status, NULL, NULL, NULL, NULL);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

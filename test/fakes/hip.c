@@ -1,18 +1,13 @@
 /* The fake libamdhip64: HIP's names, codes, current device and last error, with the habits of the
  * ROCm release whose major version is FAKE_ROCM. */
+#include "hip_front.h"
 #include "hip_streams.h"
-#include "model.h"
 
 #include <stdio.h>
 #include <string.h>
 
 /* The parameters here have this project's names, not the header's. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
-#pragma GCC visibility push(default)
-#include "providers/hip/abi.h"
-hipError_t hipStreamGetId(hipStream_t stream, unsigned long long *id); // NOLINT: newer headers too
-#pragma GCC visibility pop
 
 #define CODE(name, text)  \
     {                     \
@@ -37,6 +32,8 @@ static const struct code {
     [FAKE_CAPTURE_RUINED] = CODE(hipErrorStreamCaptureInvalidated, "the capture was ruined"),
     [FAKE_CAPTURE_IMPLICIT] = CODE(hipErrorStreamCaptureImplicit, "depends on a capture"),
     [FAKE_HARDWARE_FAULT] = CODE(hipErrorECCNotCorrectable, "a pretended hardware fault"),
+    [FAKE_PEER_ENABLED] = CODE(hipErrorPeerAccessAlreadyEnabled, "already enabled"),
+    [FAKE_PEER_NOT_ENABLED] = CODE(hipErrorPeerAccessNotEnabled, "not enabled"),
 };
 
 struct ihipEvent_t {
@@ -49,7 +46,7 @@ static _Thread_local int current_device;
 static _Thread_local hipError_t last_error;
 
 /* The runtime starts on any call, and keeps every device's context for good. */
-static void start(void)
+void start(void)
 {
     static _Thread_local bool has_started;
     if (has_started)
@@ -61,21 +58,14 @@ static void start(void)
     fake_leave(FAKE_OK);
 }
 
-static hipError_t finish(fake_result result)
+hipError_t finish(fake_result result)
 {
     if (FAKE_ROCM < 7 || (result != FAKE_OK && result != FAKE_NOT_READY))
         last_error = codes[result].code;
     return codes[result].code;
 }
 
-/* Evaluates `result` under the model's lock, unless the call is refused. */
-#define RUNTIME(call, result) \
-    (start(), finish(fake_leave(fake_enter(FAKE_CALL_##call) ? (result) : fake_refusal())))
-
-/* Stores an output and succeeds. */
-#define GIVE(output, value) (*(output) = (value), FAKE_OK)
-
-static fake_context *current(void)
+fake_context *current(void)
 {
     return &machine.primary[current_device];
 }
@@ -141,20 +131,20 @@ hipError_t hipSetDevice(int device)
 
 hipError_t hipDeviceGetName(char *name, int length, hipDevice_t device)
 {
-    snprintf(name, (size_t)length, "Fake AMD GPU %d", device);
+    snprintf(name, (size_t)length, "Fake AMD GPU %d", fake_physical(device));
     return RUNTIME(INFO, fake_check_device(device));
 }
 
 /* AMD's are sixteen hexadecimal digits, with no terminator. */
 hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device)
 {
-    memset(uuid->bytes, '0' + device, sizeof uuid->bytes);
+    memset(uuid->bytes, '0' + fake_physical(device), sizeof uuid->bytes);
     return RUNTIME(INFO, fake_check_device(device));
 }
 
 hipError_t hipDeviceGetPCIBusId(char *text, int length, int device)
 {
-    snprintf(text, (size_t)length, "%04x:%02x:00.%x", 0, device + 1, 0);
+    snprintf(text, (size_t)length, "%04x:%02x:00.%x", 0, fake_physical(device) + 1, 0);
     return RUNTIME(INFO, length < 13 ? FAKE_INVALID : fake_check_device(device));
 }
 
@@ -297,9 +287,9 @@ hipError_t hipMemSetAccess(void *base, size_t size, const hipMemAccessDesc *acce
 {
     hipError_t code = count ? hipSuccess : finish(FAKE_INVALID);
     for (size_t i = 0; i < count && code == hipSuccess; i++)
-        if (access[i].flags == hipMemAccessFlagsProtReadWrite)
-            code =
-                RUNTIME(SET_ACCESS, fake_set_access((uintptr_t)base, size, access[i].location.id));
+        code =
+            RUNTIME(SET_ACCESS, fake_set_access((uintptr_t)base, size, access[i].location.id,
+                                                access[i].flags == hipMemAccessFlagsProtReadWrite));
     return code;
 }
 
@@ -388,14 +378,19 @@ hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned fla
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags)
 {
-    (void)flags;
     fake_event *model = NULL;
-    hipError_t code = RUNTIME(EVENT_CREATE, fake_event_create(current(), &model));
+    hipError_t code = RUNTIME(
+        EVENT_CREATE, fake_event_create(current(), !(flags & hipEventDisableTiming), &model));
     if (code == hipSuccess) {
         *event = fake_new(sizeof **event);
         (*event)->model = model;
     }
     return code;
+}
+
+hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t first, hipEvent_t last)
+{
+    return RUNTIME(POLL, fake_event_elapsed(first->model, last->model, milliseconds));
 }
 
 hipError_t hipEventDestroy(hipEvent_t event)

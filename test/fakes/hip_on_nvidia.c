@@ -27,7 +27,11 @@
 
 /* Values that AMD's side of the header, or a later header, gives. */
 enum {
-    AMD_VERSION = 70000000,
+    AMD_VERSION = 70100000,
+    AMD_MEMORY_TYPE_HOST = 1,
+    AMD_MEMORY_TYPE_DEVICE = 2,
+    AMD_MEMORY_TYPE_MANAGED = 3,
+    AMD_P2P_NATIVE_ATOMICS = 2,
     AMD_ADVISE_READ_MOSTLY = 1,
     AMD_ATTRIBUTE_VIRTUAL_MEMORY = 89,
     AMD_HOST_MALLOC_NUMA_USER = 0x20000000,
@@ -98,6 +102,17 @@ FORWARD(hipEventDestroy, (hipEvent_t event), event)
 FORWARD(hipEventRecord, (hipEvent_t event, hipStream_t stream), event, stream)
 FORWARD(hipEventQuery, (hipEvent_t event), event)
 FORWARD(hipEventSynchronize, (hipEvent_t event), event)
+FORWARD(hipEventElapsedTime, (float *milliseconds, hipEvent_t start, hipEvent_t end),
+        milliseconds, start, end)
+FORWARD(hipDeviceCanAccessPeer, (int *can, int device, int owner), can, device, owner)
+FORWARD(hipDeviceGetP2PAttribute, (int *value, int attribute, int device, int owner),
+        value, attribute - AMD_P2P_NATIVE_ATOMICS + hipDevP2PAttrNativeAtomicSupported, device, owner)
+FORWARD(hipDeviceEnablePeerAccess, (int owner, unsigned flags), owner, flags)
+FORWARD(hipDeviceDisablePeerAccess, (int owner), owner)
+FORWARD(hipIpcGetMemHandle, (hipIpcMemHandle_t *handle, void *base), handle, base)
+FORWARD(hipIpcOpenMemHandle, (void **base, hipIpcMemHandle_t handle, unsigned flags),
+        base, handle, flags)
+FORWARD(hipIpcCloseMemHandle, (void *base), base)
 
 TO_RUNTIME(hipThreadExchangeStreamCaptureMode, (hipStreamCaptureMode *mode),
            cudaThreadExchangeStreamCaptureMode(mode))
@@ -130,6 +145,16 @@ TO_DRIVER(hipMemUnmap, (CUdeviceptr base, size_t size), cuMemUnmap(base, size))
 TO_DRIVER(hipMemSetAccess,
           (CUdeviceptr base, size_t size, const CUmemAccessDesc *access, size_t count),
           cuMemSetAccess(base, size, access, count))
+TO_DRIVER(hipMemExportToShareableHandle,
+          (void *descriptor, CUmemGenericAllocationHandle piece, int type, uint64_t flags),
+          cuMemExportToShareableHandle(descriptor, piece, type, flags))
+TO_DRIVER(hipMemImportFromShareableHandle,
+          (CUmemGenericAllocationHandle *piece, void *descriptor, int type),
+          cuMemImportFromShareableHandle(piece, descriptor, type))
+TO_DRIVER(hipMemGetAddressRange, (CUdeviceptr *base, size_t *size, CUdeviceptr ptr),
+          cuPointerGetAttributes(2, (CUpointer_attribute[]){CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                                            CU_POINTER_ATTRIBUTE_RANGE_SIZE},
+                                 (void *[]){base, size}, ptr))
 // clang-format on
 
 EXPORT(const char *, hipGetErrorName, (hipError_t error))
@@ -155,6 +180,22 @@ EXPORT(hipError_t, hipDeviceGetAttribute, (int *value, int attribute, int device
         return hipDeviceGetAttribute(value, attribute, device);
     return hipCUResultTohipError(cuDeviceGetAttribute(
         value, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device));
+}
+
+_Static_assert(AMD_MEMORY_TYPE_HOST == (int)cudaMemoryTypeHost &&
+                   AMD_MEMORY_TYPE_DEVICE == (int)cudaMemoryTypeDevice &&
+                   AMD_MEMORY_TYPE_MANAGED == (int)cudaMemoryTypeManaged,
+               "memory types pass through unchanged");
+
+/* The header's own version refuses managed memory, and has the numbers of ROCm 5. */
+EXPORT(hipError_t, hipPointerGetAttributes, (hipPointerAttribute_t * attributes, const void *ptr))
+{
+    struct cudaPointerAttributes found = {0};
+    hipError_t error = hipCUDAErrorTohipError(cudaPointerGetAttributes(&found, ptr));
+    *attributes = (hipPointerAttribute_t){.memoryType = (int)found.type,
+                                          .device = found.device,
+                                          .isManaged = found.type == cudaMemoryTypeManaged};
+    return error;
 }
 
 EXPORT(hipError_t, hipMemAdvise, (const void *base, size_t size, int advice, int device))

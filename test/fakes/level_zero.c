@@ -77,12 +77,6 @@ static ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers, vo
     return result == ZE_RESULT_SUCCESS ? get_drivers(count, drivers) : result;
 }
 
-/* A newer loader's table is longer than these headers may know. */
-#define SET_LATER_ENTRY(index, minor, function)                                           \
-    if (version >= ZE_MAKE_VERSION(1, minor))                                             \
-    memcpy((char *)table + (index) * sizeof(void *), &(__typeof__(function) *){function}, \
-           sizeof(void *))
-
 TABLE(Global, global)
 {
     table->pfnInit = init;
@@ -124,8 +118,15 @@ static ze_result_t describe_last_error(ze_driver_handle_t driver, const char **t
     return ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t get_ipc_properties(ze_driver_handle_t driver, ze_driver_ipc_properties_t *ipc)
+{
+    ipc->flags = ZE_IPC_PROPERTY_FLAG_MEMORY;
+    return ZE_RESULT_SUCCESS;
+}
+
 TABLE(Driver, driver)
 {
+    table->pfnGetIpcProperties = get_ipc_properties;
     table->pfnGet = get_drivers;
     table->pfnGetApiVersion = get_api_version;
     table->pfnGetProperties = get_driver_properties;
@@ -168,10 +169,17 @@ static ze_result_t get_properties(ze_device_handle_t handle, ze_device_propertie
         .vendorId = 0x8086,
         .flags = is_part ? ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE : 0,
         .subdeviceId = is_part ? (uint32_t)device->sub_device : 0,
+        .timerResolution = properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
+                               ? TICKS_PER_SECOND
+                               : 1000000000 / TICKS_PER_SECOND,
+        .kernelTimestampValidBits = 32,
         .maxMemAllocSize = FAKE_LARGEST_PLAIN_SIZE,
-        .uuid = {{0x86, 0x80, (uint8_t)device->ordinal, [15] = (uint8_t)(device->sub_device + 1)}},
+        .uuid =
+            {{0x86, 0x80,
+              (uint8_t)fake_physical(device->ordinal), [15] = (uint8_t)(device->sub_device + 1)}},
     };
-    snprintf(properties->name, sizeof properties->name, "Fake GPU %d", device->ordinal);
+    snprintf(properties->name, sizeof properties->name, "Fake GPU %d",
+             fake_physical(device->ordinal));
     return DRIVER(INFO, fake_check_device(device->ordinal));
 }
 
@@ -220,12 +228,34 @@ static ze_result_t get_pci(ze_device_handle_t device, ze_pci_ext_properties_t *p
     if (fake_level_zero.lacks_extensions)
         return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     pci->address = (ze_pci_address_ext_t){
-        .domain = 1, .bus = FAKE_FIRST_PCI_BUS + (uint32_t)((level_zero_device *)device)->ordinal};
+        .domain = 1, .bus = FAKE_FIRST_PCI_BUS + (uint32_t)fake_physical(ordinal_of(device))};
     return ZE_RESULT_SUCCESS;
+}
+
+/* A device is its own peer, and so are its parts. */
+static ze_result_t can_access_peer(ze_device_handle_t device, ze_device_handle_t owner,
+                                   ze_bool_t *can)
+{
+    return DRIVER(INFO, GIVE(can, ordinal_of(device) == ordinal_of(owner) ||
+                                      fake_are_peers(ordinal_of(device), ordinal_of(owner))));
+}
+
+static ze_result_t get_p2p(ze_device_handle_t device, ze_device_handle_t owner,
+                           ze_device_p2p_properties_t *p2p)
+{
+    bool is_same = ordinal_of(device) == ordinal_of(owner);
+    p2p->flags = 0;
+    if (is_same || fake_are_peers(ordinal_of(device), ordinal_of(owner)))
+        p2p->flags |= ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS;
+    if (is_same || fake_have_atomics(ordinal_of(device), ordinal_of(owner)))
+        p2p->flags |= ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS;
+    return DRIVER(INFO, check_type(p2p, ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES));
 }
 
 TABLE(Device, device)
 {
+    table->pfnCanAccessPeer = can_access_peer;
+    table->pfnGetP2PProperties = get_p2p;
     table->pfnGet = get_devices;
     table->pfnGetSubDevices = get_sub_devices;
     table->pfnGetProperties = get_properties;
@@ -281,6 +311,7 @@ TABLE(Context, context)
     table->pfnCreate = create_context;
     table->pfnDestroy = destroy_context;
     table->pfnMakeMemoryResident = make_resident;
+    table->pfnEvictMemory = evict;
     return ZE_RESULT_SUCCESS;
 }
 

@@ -6,6 +6,8 @@
 #include "level_zero_control.h"
 #include "model.h"
 
+#include <string.h>
+
 #pragma GCC visibility push(default)
 #include <level_zero/ze_ddi.h>
 
@@ -31,6 +33,12 @@ ze_result_t translate(fake_result result);
 #define TABLE(Name, name) \
     ze_result_t zeGet##Name##ProcAddrTable(ze_api_version_t version, ze_##name##_dditable_t *table)
 
+/* A newer loader's table is longer than these headers may know. */
+#define SET_LATER_ENTRY(index, minor, function)                                           \
+    if (version >= ZE_MAKE_VERSION(1, minor))                                             \
+    memcpy((char *)table + (index) * sizeof(void *), &(__typeof__(function) *){function}, \
+           sizeof(void *))
+
 /* Reports a descriptor that is not of the wanted type. */
 fake_result check_type(const void *structure, ze_structure_type_t type);
 
@@ -40,6 +48,16 @@ fake_context *context_on(ze_context_handle_t context, int ordinal);
 /* Carries out the deferred frees that no work holds up any more. */
 void finish_deferred_frees(void);
 
+/* 19.2 MHz, in 32 bits that start just short of wrapping. */
+#define TICKS_PER_SECOND 19200000
+#define FIRST_TICK (UINT32_MAX - 100)
+
+static inline int ordinal_of(ze_device_handle_t device)
+{
+    return device ? ((level_zero_device *)device)->ordinal : 0;
+}
+
+ze_result_t evict(ze_context_handle_t context, ze_device_handle_t device, void *base, size_t size);
 ze_result_t make_resident(ze_context_handle_t context, ze_device_handle_t device, void *base,
                           size_t size);
 

@@ -15,6 +15,7 @@ typedef struct event_pool {
     fake_context *context;
     uint32_t size;
     uint32_t live;
+    bool timed;
 } event_pool;
 
 typedef struct event {
@@ -161,7 +162,9 @@ static fake_result open_pool(ze_context_handle_t context, const ze_event_pool_de
     FAKE_TRY(check_type(description, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC));
     FAKE_TRY(fake_check_context(context_on(context, 0)));
     *pool = fake_new(sizeof **pool);
-    **pool = (event_pool){.context = context_on(context, 0), .size = description->count};
+    **pool = (event_pool){.context = context_on(context, 0),
+                          .size = description->count,
+                          .timed = description->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP};
     machine.state.objects++;
     return FAKE_OK;
 }
@@ -200,7 +203,7 @@ static fake_result open_event(event_pool *pool, const ze_event_desc_t *descripti
     FAKE_TRY(check_type(description, ZE_STRUCTURE_TYPE_EVENT_DESC));
     if (description->index >= pool->size)
         return invalid("an event's index lies outside its pool");
-    FAKE_TRY(fake_event_create(pool->context, &model));
+    FAKE_TRY(fake_event_create(pool->context, pool->timed, &model));
     *made = fake_new(sizeof **made);
     (*made)->pool = pool;
     (*made)->model = model;
@@ -263,8 +266,24 @@ static ze_result_t synchronize_event(ze_event_handle_t handle, uint64_t timeout)
     return DRIVER(SYNCHRONIZE, await((event *)handle, timeout > 0));
 }
 
+static fake_result read_timestamp(const event *timer, ze_kernel_timestamp_result_t *result)
+{
+    uint64_t nanoseconds = 0;
+    FAKE_TRY(await(timer, false));
+    FAKE_TRY(fake_event_time(timer->model, &nanoseconds));
+    uint32_t ticks = (uint32_t)(FIRST_TICK + nanoseconds * (TICKS_PER_SECOND / 100000) / 10000);
+    *result = (ze_kernel_timestamp_result_t){.global = {ticks, ticks}};
+    return FAKE_OK;
+}
+
+static ze_result_t query_timestamp(ze_event_handle_t handle, ze_kernel_timestamp_result_t *result)
+{
+    return DRIVER(POLL, read_timestamp((event *)handle, result));
+}
+
 TABLE(Event, event)
 {
+    table->pfnQueryKernelTimestamp = query_timestamp;
     table->pfnCreate = create_event;
     table->pfnDestroy = destroy_event;
     table->pfnHostReset = reset_event;

@@ -3,8 +3,6 @@
  * one. */
 #include "level_zero.h"
 
-#include "support/ranges.h"
-
 // NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
 
 #define SMALL_PAGE ((size_t)64 << 10)
@@ -13,11 +11,6 @@
 static range_set allocations; /* and mappings */
 static range_set deferred;
 static range_set resident;
-
-static int ordinal_of(ze_device_handle_t device)
-{
-    return device ? ((level_zero_device *)device)->ordinal : 0;
-}
 
 static bool is_relaxed(const void *description)
 {
@@ -151,8 +144,78 @@ static ze_result_t free_with_policy(ze_context_handle_t context,
                             : give_memory(context, (uintptr_t)base, description->freePolicy));
 }
 
+/* Like Intel's driver, this answers for every context. */
+static fake_result describe_pointer(uintptr_t address, ze_memory_allocation_properties_t *found,
+                                    ze_device_handle_t *device)
+{
+    FAKE_TRY(check_type(found, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES));
+    const range *item = ranges_overlap(&allocations, address, 1);
+    if (!item)
+        return GIVE(&found->type, ZE_MEMORY_TYPE_UNKNOWN);
+    if (device)
+        *device = item->owner;
+    if (item->tag == FAKE_MEMORY_PINNED)
+        return GIVE(&found->type, ZE_MEMORY_TYPE_HOST);
+    return GIVE(&found->type,
+                item->tag == FAKE_MEMORY_MANAGED ? ZE_MEMORY_TYPE_SHARED : ZE_MEMORY_TYPE_DEVICE);
+}
+
+static ze_result_t get_allocation(ze_context_handle_t context, const void *ptr,
+                                  ze_memory_allocation_properties_t *found,
+                                  ze_device_handle_t *device)
+{
+    return DRIVER(POINTER, describe_pointer((uintptr_t)ptr, found, device));
+}
+
+static ze_result_t get_bounds(ze_context_handle_t context, const void *ptr, void **base,
+                              size_t *size)
+{
+    return DRIVER(POINTER, fake_bounds((uintptr_t)ptr, base, size));
+}
+
+static ze_result_t get_handle(ze_context_handle_t context, const void *base,
+                              ze_ipc_mem_handle_t *handle)
+{
+    return DRIVER(EXPORT, fake_export((uintptr_t)base, handle));
+}
+
+static fake_result add_import(fake_context *context, ze_device_handle_t device,
+                              const ze_ipc_mem_handle_t *handle, void **base)
+{
+    range item = {.owner = device, .tag = FAKE_MEMORY_IMPORTED};
+    FAKE_TRY(fake_import(context, handle, true, base));
+    item.base = (uintptr_t)*base;
+    FAKE_TRY(fake_bounds(item.base, base, &item.size));
+    ranges_insert(&allocations, item);
+    return FAKE_OK;
+}
+
+static ze_result_t open_handle(ze_context_handle_t context, ze_device_handle_t device,
+                               ze_ipc_mem_handle_t handle, ze_ipc_memory_flags_t flags, void **base)
+{
+    return DRIVER(IMPORT,
+                  add_import(context_on(context, ordinal_of(device)), device, &handle, base));
+}
+
+static fake_result remove_import(fake_context *context, uintptr_t base)
+{
+    FAKE_TRY(fake_close_import(context, base));
+    forget(base, ranges_at(&allocations, base)->size);
+    return FAKE_OK;
+}
+
+static ze_result_t close_handle(ze_context_handle_t context, const void *base)
+{
+    return DRIVER(CLOSE_IMPORT, remove_import(context_on(context, 0), (uintptr_t)base));
+}
+
 TABLE(Mem, mem)
 {
+    table->pfnGetAllocProperties = get_allocation;
+    table->pfnGetAddressRange = get_bounds;
+    table->pfnGetIpcHandle = get_handle;
+    table->pfnOpenIpcHandle = open_handle;
+    table->pfnCloseIpcHandle = close_handle;
     table->pfnAllocDevice = alloc_device;
     table->pfnAllocHost = alloc_host;
     table->pfnAllocShared = alloc_shared;
@@ -161,11 +224,13 @@ TABLE(Mem, mem)
     return ZE_RESULT_SUCCESS;
 }
 
-static fake_result add_resident(uintptr_t base, size_t size)
+static fake_result set_resident(int device, uintptr_t base, size_t size, bool is_resident)
 {
     if (!ranges_around(&allocations, base, size))
         return fake_violation(FAKE_INVALID, "residency goes by one allocation or mapping");
-    if (ranges_insert(&resident, (range){.base = base, .size = size}))
+    FAKE_TRY(
+        fake_admit_peer(ranges_overlap(&fake_allocations, base, 1)->owner, device, is_resident));
+    if (is_resident && ranges_insert(&resident, (range){.base = base, .size = size}))
         fake_level_zero.resident_bytes += size;
     return FAKE_OK;
 }
@@ -173,7 +238,12 @@ static fake_result add_resident(uintptr_t base, size_t size)
 ze_result_t make_resident(ze_context_handle_t context, ze_device_handle_t device, void *base,
                           size_t size)
 {
-    return DRIVER(SET_ACCESS, add_resident((uintptr_t)base, size));
+    return DRIVER(SET_ACCESS, set_resident(ordinal_of(device), (uintptr_t)base, size, true));
+}
+
+ze_result_t evict(ze_context_handle_t context, ze_device_handle_t device, void *base, size_t size)
+{
+    return DRIVER(SET_ACCESS, set_resident(ordinal_of(device), (uintptr_t)base, size, false));
 }
 
 static fake_result find_page_size(size_t size, size_t *page)
@@ -208,10 +278,8 @@ static fake_result add_mapping(uintptr_t base, size_t size, size_t offset, fake_
 {
     FAKE_TRY(fake_map(base, size, offset, piece));
     ranges_insert(&allocations, (range){.base = base, .size = size, .tag = FAKE_MEMORY_MAPPED});
-    /* The model opens a mapping to its own device only, and here none is named. */
-    for (int i = 0; access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE && i < machine.device_count; i++)
-        FAKE_TRY(fake_set_access(base, size, i));
-    return FAKE_OK;
+    return fake_set_access(base, size, piece->device,
+                           access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE);
 }
 
 static ze_result_t map(ze_context_handle_t context, const void *base, size_t size,
@@ -250,6 +318,9 @@ static fake_result add_piece(ze_context_handle_t context, ze_device_handle_t dev
     FAKE_TRY(check_type(description, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC));
     FAKE_TRY(fake_check_context(context_on(context, 0)));
     note_user(context, device);
+    const ze_external_memory_import_fd_t *imported = description->pNext;
+    if (imported && imported->stype == ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD)
+        return fake_piece_import(imported->fd, piece);
     return fake_piece_create(ordinal_of(device), description->size, true, piece);
 }
 
@@ -265,8 +336,18 @@ static ze_result_t destroy_piece(ze_context_handle_t context, ze_physical_mem_ha
     return DRIVER(RELEASE, fake_piece_release((fake_piece *)piece));
 }
 
+static ze_result_t get_piece_properties(ze_context_handle_t context, ze_physical_mem_handle_t piece,
+                                        ze_base_properties_t *properties)
+{
+    ze_external_memory_export_fd_t *exported = properties->pNext;
+    return DRIVER(EXPORT, check_type(exported, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD)
+                              ? FAKE_INVALID
+                              : fake_piece_export((fake_piece *)piece, false, &exported->fd));
+}
+
 TABLE(PhysicalMem, physical_mem)
 {
+    SET_LATER_ENTRY(2, 15, get_piece_properties);
     table->pfnCreate = create_piece;
     table->pfnDestroy = destroy_piece;
     return ZE_RESULT_SUCCESS;

@@ -2,25 +2,14 @@
  * where only fill and copy reach them. No call here waits for queued work. */
 #include "model.h"
 
-#include "support/ranges.h"
-
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define ARENA_SIZE (4 * FAKE_GPU_CAPACITY)
 #define SMALL_ALIGNMENT 512
 
-/* Memory behind a handle. It lasts while the handle or a mapping does. */
-struct fake_piece {
-    int device;
-    size_t size;
-    unsigned char *bytes;
-    unsigned references;
-    bool released;
-    bool read_mostly;
-};
-
-static range_set memory; /* the tag is a fake_memory and the owner a fake_piece */
+range_set fake_allocations;
 static range_set reservations;
 static uintptr_t arena; /* addresses for plain device allocations */
 
@@ -41,7 +30,7 @@ static fake_result piece_new(int device, size_t size, fake_piece **result)
     if (size > (device < 0 ? ARENA_SIZE : fake_free_bytes(device)))
         return FAKE_OUT_OF_MEMORY;
     fake_piece *piece = fake_new(sizeof *piece);
-    *piece = (fake_piece){.device = device, .size = size, .references = 1};
+    *piece = (fake_piece){.device = device, .size = size, .references = 1, .descriptor = -1};
     if (device >= 0) {
         piece->bytes = pages_map(size, 0, true);
         machine.state.device_bytes[device] += size;
@@ -58,7 +47,11 @@ static void piece_drop(fake_piece *piece)
         return;
     if (piece->bytes)
         munmap(piece->bytes, piece->size);
-    if (piece->device >= 0)
+    if (piece->descriptor >= 0)
+        close(piece->descriptor);
+    if (piece->file)
+        machine.state.imported_bytes -= piece->size;
+    else if (piece->device >= 0)
         machine.state.device_bytes[piece->device] -= piece->size;
     if (piece->read_mostly)
         machine.state.read_mostly_bytes -= piece->size;
@@ -70,7 +63,7 @@ static uintptr_t place_on_device(size_t size)
     if (!arena)
         arena = (uintptr_t)pages_map(ARENA_SIZE, FAKE_GPU_GRANULE, false);
     size_t alignment = size < FAKE_GPU_GRANULE ? SMALL_ALIGNMENT : FAKE_GPU_GRANULE;
-    return ranges_first_fit(&memory, arena, arena + ARENA_SIZE, size, alignment);
+    return ranges_first_fit(&fake_allocations, arena, arena + ARENA_SIZE, size, alignment);
 }
 
 static bool is_pinned(fake_memory type)
@@ -78,19 +71,11 @@ static bool is_pinned(fake_memory type)
     return type == FAKE_MEMORY_PINNED || type == FAKE_MEMORY_REGISTERED;
 }
 
-fake_result fake_alloc(fake_context *context, fake_memory type, size_t size, uintptr_t *base)
+fake_result fake_place(fake_piece *piece, fake_memory type, uintptr_t *base)
 {
-    FAKE_TRY(fake_check_context(context));
-    FAKE_TRY(fake_capture_check_unsafe());
-    if (size == 0)
-        return invalid("an allocation of no bytes");
-    if (type == FAKE_MEMORY_REGISTERED && ranges_overlap(&memory, *base, size))
-        return invalid("host memory was registered twice");
-
-    fake_piece *piece;
-    FAKE_TRY(piece_new(type == FAKE_MEMORY_DEVICE ? context->device : -1, size, &piece));
+    size_t size = piece->size;
     range item = {.size = size, .owner = piece, .tag = type};
-    if (type == FAKE_MEMORY_DEVICE) {
+    if (piece->device >= 0) {
         item.base = place_on_device(size);
     } else if (type == FAKE_MEMORY_REGISTERED) {
         item.base = *base;
@@ -103,10 +88,24 @@ fake_result fake_alloc(fake_context *context, fake_memory type, size_t size, uin
         return FAKE_OUT_OF_MEMORY;
     }
     item.bytes = piece->bytes ? piece->bytes : (unsigned char *)item.base;
-    ranges_insert(&memory, item);
+    ranges_insert(&fake_allocations, item);
     machine.state.pinned_bytes += is_pinned(type) ? size : 0;
     *base = item.base;
     return FAKE_OK;
+}
+
+fake_result fake_alloc(fake_context *context, fake_memory type, size_t size, uintptr_t *base)
+{
+    FAKE_TRY(fake_check_context(context));
+    FAKE_TRY(fake_capture_check_unsafe());
+    if (size == 0)
+        return invalid("an allocation of no bytes");
+    if (type == FAKE_MEMORY_REGISTERED && ranges_overlap(&fake_allocations, *base, size))
+        return invalid("host memory was registered twice");
+
+    fake_piece *piece;
+    FAKE_TRY(piece_new(type == FAKE_MEMORY_DEVICE ? context->device : -1, size, &piece));
+    return fake_place(piece, type, base);
 }
 
 static void take_away(range *item)
@@ -114,14 +113,14 @@ static void take_away(range *item)
     if (fake_work_uses(item->base, item->size))
         invalid("memory was taken away from unfinished work");
     piece_drop(item->owner);
-    ranges_remove(&memory, item);
+    ranges_remove(&fake_allocations, item);
 }
 
 fake_result fake_free(fake_context *context, fake_memory type, uintptr_t base)
 {
     FAKE_TRY(fake_check_context(context));
     FAKE_TRY(fake_capture_check_unsafe());
-    range *item = ranges_at(&memory, base);
+    range *item = ranges_at(&fake_allocations, base);
     if (!item || (item->tag == FAKE_MEMORY_MANAGED ? FAKE_MEMORY_DEVICE : item->tag) != type)
         return invalid("a free of something that is no such allocation");
     machine.state.pinned_bytes -= is_pinned(type) ? item->size : 0;
@@ -131,7 +130,7 @@ fake_result fake_free(fake_context *context, fake_memory type, uintptr_t base)
 
 fake_result fake_advise_read_mostly(uintptr_t base, size_t size)
 {
-    range *item = ranges_around(&memory, base, size);
+    range *item = ranges_around(&fake_allocations, base, size);
     if (!item || item->tag != FAKE_MEMORY_MANAGED)
         return invalid("advice on memory that is not managed");
     fake_piece *piece = item->owner;
@@ -169,7 +168,7 @@ fake_result fake_reserve(size_t size, size_t alignment, uintptr_t *base)
 fake_result fake_unreserve(uintptr_t base, size_t size)
 {
     range *item = ranges_at(&reservations, base);
-    if (!item || item->size != size || ranges_overlap(&memory, base, size))
+    if (!item || item->size != size || ranges_overlap(&fake_allocations, base, size))
         return invalid("only a whole reservation with nothing mapped can be freed");
     munmap((void *)base, size);
     ranges_remove(&reservations, item);
@@ -200,9 +199,10 @@ fake_result fake_map(uintptr_t base, size_t size, size_t offset, fake_piece *pie
     if (!piece || piece->released || offset != 0 || size != piece->size)
         return invalid("a piece maps only whole");
     if (!ranges_around(&reservations, base, size) ||
-        !ranges_insert(&memory, (range){base, size, NULL, piece, FAKE_MEMORY_MAPPED}))
+        !ranges_insert(&fake_allocations, (range){base, size, NULL, piece, FAKE_MEMORY_MAPPED}))
         return invalid("a mapping needs reserved addresses that are not mapped");
     piece->references++;
+    piece->peers = 0;
     machine.state.objects++;
     return FAKE_OK;
 }
@@ -210,9 +210,9 @@ fake_result fake_map(uintptr_t base, size_t size, size_t offset, fake_piece *pie
 static fake_result check_whole_mappings(uintptr_t base, size_t size)
 {
     FAKE_TRY(check_granular(base, size));
-    const range *last = ranges_overlap(&memory, base + size - 1, 1);
-    if (!ranges_around(&reservations, base, size) || !ranges_cover(&memory, base, size) ||
-        !ranges_at(&memory, base) || last->base + last->size != base + size)
+    const range *last = ranges_overlap(&fake_allocations, base + size - 1, 1);
+    if (!ranges_around(&reservations, base, size) || !ranges_cover(&fake_allocations, base, size) ||
+        !ranges_at(&fake_allocations, base) || last->base + last->size != base + size)
         return invalid("the span is not made of whole mappings");
     return FAKE_OK;
 }
@@ -221,20 +221,21 @@ fake_result fake_unmap(uintptr_t base, size_t size)
 {
     FAKE_TRY(fake_capture_check_unsafe());
     FAKE_TRY(check_whole_mappings(base, size));
-    for (range *item; (item = ranges_overlap(&memory, base, size));)
+    for (range *item; (item = ranges_overlap(&fake_allocations, base, size));)
         take_away(item);
     return FAKE_OK;
 }
 
-fake_result fake_set_access(uintptr_t base, size_t size, int device)
+fake_result fake_set_access(uintptr_t base, size_t size, int device, bool allowed)
 {
     FAKE_TRY(fake_check_device(device));
     FAKE_TRY(check_whole_mappings(base, size));
     for (uintptr_t cursor = base; cursor < base + size;) {
-        range *item = ranges_at(&memory, cursor);
-        const fake_piece *piece = item->owner;
-        if (piece->device == device)
-            item->bytes = piece->bytes;
+        range *item = ranges_at(&fake_allocations, cursor);
+        fake_piece *piece = item->owner;
+        FAKE_TRY(fake_admit_peer(piece, device, allowed));
+        if (allowed || piece->device == device)
+            item->bytes = allowed ? piece->bytes : NULL;
         cursor += item->size;
     }
     return FAKE_OK;
@@ -242,12 +243,12 @@ fake_result fake_set_access(uintptr_t base, size_t size, int device)
 
 bool fake_is_mapped(uintptr_t base, size_t size)
 {
-    return ranges_cover(&memory, base, size);
+    return ranges_cover(&fake_allocations, base, size);
 }
 
 void fake_fill_now(uintptr_t base, int byte, size_t size)
 {
-    if (!ranges_fill(&memory, base, byte, size))
+    if (!ranges_fill(&fake_allocations, base, byte, size))
         invalid("a fill of memory that the device cannot reach");
 }
 
@@ -259,6 +260,6 @@ static bool is_pageable(uintptr_t address)
 
 void fake_copy_now(uintptr_t to, uintptr_t from, size_t size)
 {
-    if (!ranges_copy(&memory, to, from, size, is_pageable))
+    if (!ranges_copy(&fake_allocations, to, from, size, is_pageable))
         invalid("a copy of memory that the device cannot reach");
 }

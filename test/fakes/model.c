@@ -10,6 +10,7 @@ enum { MAX_CONTEXTS = 16 };
 fake_machine machine = {
     .device_count = FAKE_GPU_DEVICES,
     .capacity = {FAKE_GPU_CAPACITY, FAKE_GPU_CAPACITY, FAKE_GPU_CAPACITY, FAKE_GPU_CAPACITY},
+    .physical = {0, 1, 2, 3},
     .virtual_memory = true,
 };
 
@@ -43,6 +44,8 @@ bool fake_enter(fake_call call)
     machine.state.total_calls++;
     if (is_shut_down)
         refusal = FAKE_SHUT_DOWN;
+    else if (!machine.started && call == FAKE_CALL_POINTER)
+        refusal = FAKE_NOT_STARTED;
     else if (!machine.started && call != FAKE_CALL_START)
         refusal = fake_violation(FAKE_NOT_STARTED, "a call came before the driver was started");
     else
@@ -76,8 +79,27 @@ void *fake_new(size_t size)
     return memory;
 }
 
+/* As with the real drivers, the list ends at the first entry that names no device. */
+static void show_devices(const char *list)
+{
+    machine.device_count = 0;
+    while (machine.device_count < FAKE_GPU_DEVICES && *list >= '0' &&
+           *list < '0' + FAKE_GPU_DEVICES) {
+        machine.physical[machine.device_count++] = *list++ - '0';
+        list += *list == ',';
+    }
+}
+
+int fake_physical(int device)
+{
+    return device >= 0 && device < FAKE_GPU_DEVICES ? machine.physical[device] : -1;
+}
+
 fake_result fake_start(void)
 {
+    const char *visible = getenv(FAKE_GPU_VISIBLE_VARIABLE);
+    if (visible && !machine.started)
+        show_devices(visible);
     machine.started = machine.device_count > 0;
     return machine.started ? FAKE_OK : FAKE_NO_DEVICE;
 }
@@ -213,6 +235,18 @@ static bool is_mapped(const void *base, size_t size)
     return mapped;
 }
 
+static void spend(void *stream, uint64_t nanoseconds)
+{
+    LOCKED(*fake_queue_clock(fake_stream_queue(stream)) += nanoseconds);
+}
+
+static bool can_reach(int device, const void *base, size_t size)
+{
+    bool reaches;
+    LOCKED(reaches = fake_can_reach(device, (uintptr_t)base, size));
+    return reaches;
+}
+
 __attribute__((visibility("default"))) const fake_gpu_control fake_gpu_controls = {
     .read = read_state,
     .set_device_count = set_device_count,
@@ -226,4 +260,6 @@ __attribute__((visibility("default"))) const fake_gpu_control fake_gpu_controls 
     .is_done = is_done,
     .is_ordered_before = is_ordered_before,
     .is_mapped = is_mapped,
+    .spend = spend,
+    .can_reach = can_reach,
 };

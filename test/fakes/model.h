@@ -7,6 +7,7 @@
 #define FAKE_MODEL_H
 
 #include "control.h"
+#include "support/ranges.h"
 
 /* model.c */
 
@@ -21,6 +22,8 @@ typedef struct fake_machine {
     int device_count;
     size_t capacity[FAKE_GPU_DEVICES];
     fake_context primary[FAKE_GPU_DEVICES];
+    int physical[FAKE_GPU_DEVICES];                        /* by ordinal */
+    bool peer_enabled[FAKE_GPU_DEVICES][FAKE_GPU_DEVICES]; /* by accessor, then owner */
     bool virtual_memory;
     bool started;
 } fake_machine;
@@ -40,6 +43,8 @@ void *fake_new(size_t size);
 
 fake_result fake_start(void);
 fake_result fake_check_device(int device);
+/* Which of the machine's devices an ordinal names; -1 if none. */
+int fake_physical(int device);
 fake_result fake_check_context(const fake_context *context);
 fake_result fake_context_retain_primary(int device, fake_context **context);
 fake_result fake_context_create(int device, fake_context **context);
@@ -53,9 +58,28 @@ typedef enum fake_memory {
     FAKE_MEMORY_PINNED,
     FAKE_MEMORY_REGISTERED,
     FAKE_MEMORY_MAPPED,
+    FAKE_MEMORY_IMPORTED,
 } fake_memory;
 
-typedef struct fake_piece fake_piece;
+/* Memory behind a handle. It lasts while the handle or a mapping does. */
+typedef struct fake_piece {
+    int device; /* -1 for the host */
+    size_t size;
+    unsigned char *bytes;
+    unsigned references;
+    unsigned peers; /* a bit for each other device that has been let in */
+    int descriptor; /* of its contents, once it has been exported; else -1 */
+    uint64_t file;  /* the inode of those contents, if it was imported; else 0 */
+    unsigned opens;
+    bool released;
+    bool read_mostly;
+} fake_piece;
+
+/* The tag is a fake_memory and the owner a fake_piece. */
+extern range_set fake_allocations;
+
+/* Gives a device piece an address, as a plain allocation. */
+fake_result fake_place(fake_piece *piece, fake_memory type, uintptr_t *base);
 
 /* For registered memory, `*base` is the caller's. */
 fake_result fake_alloc(fake_context *context, fake_memory type, size_t size, uintptr_t *base);
@@ -69,11 +93,37 @@ fake_result fake_piece_create(int device, size_t size, bool exportable, fake_pie
 fake_result fake_piece_release(fake_piece *piece);
 fake_result fake_map(uintptr_t base, size_t size, size_t offset, fake_piece *piece);
 fake_result fake_unmap(uintptr_t base, size_t size);
-fake_result fake_set_access(uintptr_t base, size_t size, int device);
+fake_result fake_set_access(uintptr_t base, size_t size, int device, bool allowed);
 size_t fake_free_bytes(int device);
 bool fake_is_mapped(uintptr_t base, size_t size);
 void fake_fill_now(uintptr_t base, int byte, size_t size);
 void fake_copy_now(uintptr_t to, uintptr_t from, size_t size);
+
+/* sharing.c: memory that other devices and processes use. */
+
+/* What a vendor's 64 bytes start with. */
+typedef struct fake_ipc_handle {
+    int descriptor; /* in the exporter */
+    int process;
+    uint64_t file;
+} fake_ipc_handle;
+
+fake_result fake_bounds(uintptr_t address, void **base, size_t *size);
+bool fake_are_peers(int device, int owner);
+bool fake_have_atomics(int device, int owner);
+fake_result fake_switch_peer(int device, int owner, bool enable);
+fake_result fake_admit_peer(fake_piece *piece, int device, bool allowed);
+bool fake_can_reach(int device, uintptr_t base, size_t size);
+fake_result fake_export(uintptr_t base, void *handle);
+
+/* If the descriptor `is_carried`, the handle has the importer's own, and each open gives a new
+ * address. Otherwise the driver fetches it, and counts the opens of one address. */
+fake_result fake_import(fake_context *context, const void *handle, bool is_carried, void **base);
+fake_result fake_close_import(fake_context *context, uintptr_t base);
+
+/* The descriptor is a new one if `duplicate`, and otherwise the piece's own. */
+fake_result fake_piece_export(fake_piece *piece, bool duplicate, int *descriptor);
+fake_result fake_piece_import(int descriptor, fake_piece **piece);
 
 /* queue.c: the work of one stream, in order. Position N is the Nth operation ever queued. */
 
@@ -96,6 +146,8 @@ typedef enum fake_capture_mode {
 
 fake_queue *fake_queue_create(void);
 uint64_t fake_queue_id(const fake_queue *queue);
+/* Where the queue's timers stand once all its work is done, in nanoseconds. */
+uint64_t *fake_queue_clock(fake_queue *queue);
 fake_work fake_queue_push(fake_queue *queue, fake_operation operation);
 fake_work fake_queue_tail(fake_queue *queue);
 
@@ -126,10 +178,14 @@ fake_result fake_stream_push(fake_context *context, fake_stream *stream, fake_op
 fake_result fake_stream_await(fake_context *context, fake_stream *stream, bool block);
 fake_result fake_stream_wait_event(fake_context *context, fake_stream *stream, fake_event *event);
 fake_queue *fake_stream_queue(fake_stream *stream);
-fake_result fake_event_create(fake_context *context, fake_event **event);
+fake_result fake_event_create(fake_context *context, bool timed, fake_event **event);
 fake_result fake_event_destroy(fake_event *event);
 fake_result fake_event_record(fake_context *context, fake_stream *stream, fake_event *event);
 fake_result fake_event_await(fake_event *event, bool block);
+fake_result fake_event_time(fake_event *event, uint64_t *nanoseconds);
+fake_result fake_event_elapsed(fake_event *start, fake_event *end, float *milliseconds);
+fake_result fake_context_finish(const fake_context *context);
+fake_result fake_stream_context(fake_context *current, fake_stream *stream, fake_context **context);
 fake_result fake_capture_begin(fake_stream *stream, fake_capture_mode mode);
 fake_result fake_capture_end(fake_stream *stream);
 fake_result fake_capture_query(fake_context *context, fake_stream *stream, fake_capture_info *info);
@@ -137,6 +193,9 @@ fake_capture_mode fake_capture_exchange_mode(fake_capture_mode mode);
 
 /* For a call that capture forbids: ruins every capture that this thread's mode does not excuse. */
 fake_result fake_capture_check_unsafe(void);
+
+/* Stores an output and succeeds. */
+#define GIVE(output, value) (*(output) = (value), FAKE_OK)
 
 /* Returns from the caller unless the result is FAKE_OK. */
 #define FAKE_TRY(call)              \

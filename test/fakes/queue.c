@@ -14,6 +14,7 @@ struct fake_queue {
     uint64_t id;
     uint64_t pushed;
     uint64_t done;
+    uint64_t clock;
     queued *head; /* at position done + 1 */
     queued *tail;
     uint64_t search;      /* the last search that came here, */
@@ -35,6 +36,11 @@ fake_queue *fake_queue_create(void)
 uint64_t fake_queue_id(const fake_queue *queue)
 {
     return queue->id;
+}
+
+uint64_t *fake_queue_clock(fake_queue *queue)
+{
+    return &queue->clock;
 }
 
 fake_work fake_queue_tail(fake_queue *queue)

@@ -26,6 +26,8 @@ struct fake_event {
     fake_work work;
     capture *capture; /* where it was last recorded, while `capture_id` matches */
     uint64_t capture_id;
+    uint64_t time;
+    bool timed;
 };
 
 static fake_stream streams[MAX_STREAMS];
@@ -185,15 +187,17 @@ fake_result fake_stream_wait_event(fake_context *context, fake_stream *stream, f
         stream->capture = source;
     else
         fake_queue_push(used.queue, (fake_operation){.type = FAKE_WAIT, .awaited = event->work});
+    if (*fake_queue_clock(used.queue) < event->time)
+        *fake_queue_clock(used.queue) = event->time;
     return FAKE_OK;
 }
 
-fake_result fake_event_create(fake_context *context, fake_event **event)
+fake_result fake_event_create(fake_context *context, bool timed, fake_event **event)
 {
     FAKE_TRY(fake_check_context(context));
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (!events[i].context) {
-            events[i] = (fake_event){.context = context};
+            events[i] = (fake_event){.context = context, .timed = timed};
             machine.state.objects++;
             *event = &events[i];
             return FAKE_OK;
@@ -220,6 +224,7 @@ fake_result fake_event_record(fake_context *context, fake_stream *stream, fake_e
     event->capture = used.capture;
     event->capture_id = used.capture ? used.capture->id : 0;
     event->work = fake_queue_tail(used.queue);
+    event->time = *fake_queue_clock(used.queue);
     return FAKE_OK;
 }
 
@@ -231,6 +236,41 @@ fake_result fake_event_await(fake_event *event, bool block)
     if (event->capture)
         return fake_violation(FAKE_INVALID, "the event was last recorded in a capture");
     return await(event->work, block);
+}
+
+fake_result fake_event_time(fake_event *event, uint64_t *nanoseconds)
+{
+    FAKE_TRY(fake_event_await(event, false));
+    if (!event->timed || !event->work.queue)
+        return fake_violation(FAKE_BAD_HANDLE, "the event has noted no time");
+    return GIVE(nanoseconds, event->time);
+}
+
+fake_result fake_event_elapsed(fake_event *start, fake_event *end, float *milliseconds)
+{
+    uint64_t first = 0;
+    uint64_t last = 0;
+    FAKE_TRY(fake_event_time(start, &first));
+    FAKE_TRY(fake_event_time(end, &last));
+    return GIVE(milliseconds, (float)((double)(int64_t)(last - first) / 1e6));
+}
+
+/* The work of destroyed streams counts too, so this finishes that of every context. */
+fake_result fake_context_finish(const fake_context *context)
+{
+    FAKE_TRY(fake_check_context(context));
+    for (size_t i = 0; i < MAX_STREAMS; i++)
+        if (streams[i].context == context && streams[i].capture)
+            return ruin(streams[i].capture, FAKE_CAPTURE_FORBIDS,
+                        "synchronising a context ruined a capture");
+    fake_work_finish_all();
+    return FAKE_OK;
+}
+
+fake_result fake_stream_context(fake_context *current, fake_stream *stream, fake_context **context)
+{
+    FAKE_TRY(stream ? check_stream(stream) : fake_check_context(current));
+    return GIVE(context, stream ? stream->context : current);
 }
 
 fake_result fake_capture_begin(fake_stream *stream, fake_capture_mode mode)

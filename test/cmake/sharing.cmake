@@ -1,0 +1,15 @@
+# Memory that other libraries, devices and processes use, on each vendor that was built.
+tarn_test_program(gpu-driver_table tarn_objects gpu/driver_table.c)
+
+foreach(name driver_table)
+    if(TARN_HAS_CUDA)
+        tarn_gpu_test(cuda ${name} test-gpu-${name} --spec cuda:0)
+    endif()
+    if(TARN_HAS_HIP)
+        tarn_hip_test(${name} test-gpu-${name} --spec hip:0)
+        tarn_fake_hip_test(5 0 ${name} test-gpu-${name} --spec hip:0)
+    endif()
+    if(TARN_HAS_LEVEL_ZERO)
+        tarn_gpu_test(level_zero ${name} test-gpu-${name} --spec level_zero:0)
+    endif()
+endforeach()
