@@ -8,9 +8,11 @@
 
 #include <unistd.h>
 
+#define SPEC "host,name=malloc"
+
 /* Smaller slabs and caches than a runtime's pool has, since every process gets them: above 32 KiB
  * an exact fit saves more memory than a cache saves time. TARN_CONF overrides each. */
-#define SPEC "host,name=malloc,slab_limit=32K,thread_cache=1M,idle_limit=1M"
+#define TUNING ",slab_limit=32K,thread_cache=1M,idle_limit=1M"
 
 struct heap heap;
 
@@ -18,7 +20,11 @@ struct heap heap;
 static tarn_pool *open_pool(const char *failure)
 {
     tarn_pool *pool = NULL;
-    void *block = tarn_pool_open(SPEC, &pool) == TARN_OK ? tarn_alloc(pool, 1) : NULL;
+
+    /* Pool types other than the default refuse the tuning. */
+    bool is_open =
+        tarn_pool_open(SPEC TUNING, &pool) == TARN_OK || tarn_pool_open(SPEC, &pool) == TARN_OK;
+    void *block = is_open ? tarn_alloc(pool, 1) : NULL;
 
     if (block) {
         tarn_free(block);

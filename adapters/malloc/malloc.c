@@ -19,6 +19,7 @@
 /* A block this large gives up its pages while realloc moves it, a step at a time. */
 #define HUGE_MOVE (4 * MIB)
 #define MOVE_STEP MIB
+#define ROOM_FACTOR 32
 
 /* NULL if glibc is to serve. A forked child writes to glibc's own blocks, such as its FILE locks,
  * before any handler runs, so those must not lie in memory that the parent shares. */
@@ -193,14 +194,28 @@ static void move_huge(char *to, char *from, size_t size)
     errno = saved;
 }
 
+/* A wide alignment leaves unbacked addresses around a growing block. Other blocks fill the gap
+ * below it first, so it can mostly grow in place from then on. */
+static void *allocate_with_room(size_t size, const void *caller)
+{
+    int saved = errno;
+    void *block = allocate(size, (size_t)ROOM_FACTOR << highest_bit(min_size(size, GIB)), caller);
+
+    errno = saved;
+    return block;
+}
+
 static void *move(void *ptr, size_t old_size, size_t size, const void *caller)
 {
     size_t kept = min_size(old_size, size);
-    void *block = allocate_plain(size, caller);
+    bool is_huge = kept >= HUGE_MOVE && pool_for(size, caller) && heap.info.is_private;
+    void *block = is_huge && size > old_size ? allocate_with_room(size, caller) : NULL;
 
+    if (LIKELY(!block))
+        block = allocate_plain(size, caller);
     if (UNLIKELY(!block))
         return size <= old_size ? ptr : NULL;
-    if (UNLIKELY(kept >= HUGE_MOVE) && LOAD(heap.serving, acquire) && heap.info.is_private)
+    if (UNLIKELY(is_huge))
         move_huge(block, ptr, kept);
     else
         memcpy(block, ptr, kept);
