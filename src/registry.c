@@ -9,6 +9,7 @@
 #include "providers/file/file.h"
 #include "providers/gpu/gpu.h"
 #include "providers/host/host.h"
+#include "providers/host/mapping.h"
 #include "providers/host/pages.h"
 
 #include <stdio.h>
@@ -28,7 +29,8 @@ static const struct driver *const drivers[BACKEND_COUNT] = {
 };
 
 /* Filled from the front, and never emptied. */
-static const tarn_pool_ops *_Atomic pools[64] = {&disjoint_pool_ops, &proxy_pool_ops};
+static const tarn_pool_ops *_Atomic pools[64] = {&disjoint_pool_ops, &proxy_pool_ops,
+                                                 &exact_pool_ops};
 
 tarn_status registry_driver(tarn_backend backend, const struct driver **driver)
 {
@@ -54,17 +56,9 @@ tarn_status registry_create_provider(tarn_device *device, const struct settings 
     return host_provider_create(device, settings, provider);
 }
 
-tarn_status registry_locate(const tarn_provider *provider, const void *address,
-                            struct file_location *location)
+bool registry_has_built_in_ipc(const tarn_provider *provider)
 {
-    const struct pages *pages = host_provider_pages(provider);
-
-    if (pages && pages->descriptor >= 0)
-        *location = (struct file_location){pages->descriptor, (uintptr_t)address, pages->page_size};
-    else if (!file_provider_locate(provider, address, location))
-        return tarn_fail(TARN_ERROR_UNSUPPORTED,
-                         "%p is private to this process: use mapping=shared or file=PATH", address);
-    return TARN_OK;
+    return provider->ops->ipc_open == mapping_open || gpu_provider_pages(provider);
 }
 
 tarn_status tarn_provider_get_placement(const tarn_provider *provider, tarn_placement *placement)

@@ -5,7 +5,6 @@
 #include <tarn/plugin.h>
 
 struct driver;
-struct file_location;
 struct settings;
 
 tarn_status registry_driver(tarn_backend backend, const struct driver **driver);
@@ -14,10 +13,8 @@ tarn_status registry_driver(tarn_backend backend, const struct driver **driver);
 tarn_status registry_create_provider(tarn_device *device, const struct settings *settings,
                                      tarn_provider **provider);
 
-/* The descriptor and offset behind an address that a shared or file provider gave out.
- * TARN_ERROR_UNSUPPORTED for any other provider. */
-tarn_status registry_locate(const tarn_provider *provider, const void *address,
-                            struct file_location *location);
+/* Whether any process can open its exports with a provider that registry_create_provider makes. */
+bool registry_has_built_in_ipc(const tarn_provider *provider);
 
 tarn_status registry_pool(const char *type, const tarn_pool_ops **ops);
 

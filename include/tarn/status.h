@@ -10,9 +10,10 @@ typedef enum tarn_status {
     TARN_ERROR_OUT_OF_MEMORY = 2,
     TARN_ERROR_UNKNOWN_POINTER = 3, /* the address lies in no region that Tarn tracks */
     TARN_ERROR_UNSUPPORTED = 4,
-    TARN_ERROR_NO_DRIVER = 5, /* not built in, not installed, or it finds no device at all */
-    TARN_ERROR_BUSY = 6,      /* something still depends on the object */
-    TARN_ERROR_PROVIDER = 7,  /* the driver or the system failed; the message has its code */
+    TARN_ERROR_NO_DRIVER = 5,    /* not built in, not installed, or it finds no device at all */
+    TARN_ERROR_BUSY = 6,         /* something still depends on the object */
+    TARN_ERROR_PROVIDER = 7,     /* the driver or the system failed; the message has its code */
+    TARN_ERROR_STALE_HANDLE = 8, /* an IPC handle names memory that its exporter has released */
 } tarn_status;
 
 /* This thread's latest failure as a sentence, or "" if it has had none. Like errno, it

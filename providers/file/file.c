@@ -6,6 +6,7 @@
 #include "base/os.h"
 #include "provider/provider.h"
 #include "providers/file/storage.h"
+#include "providers/host/mapping.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -78,6 +79,17 @@ static void file_destroy(void *state)
     META_DELETE(file);
 }
 
+static tarn_status file_export(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part)
+{
+    const struct file *file = state;
+
+    (void)piece;
+    mapping_export((struct file_location){file->storage.descriptor, offset_in(file, base),
+                                          file->storage.page_size},
+                   part);
+    return TARN_OK;
+}
+
 static const tarn_provider_ops file_ops = {
     .version = TARN_PROVIDER_OPS_VERSION,
     .name = "file",
@@ -85,6 +97,9 @@ static const tarn_provider_ops file_ops = {
     .free = file_free,
     .free_bytes = file_free_bytes,
     .destroy = file_destroy,
+    .ipc_export = file_export,
+    .ipc_open = mapping_open,
+    .ipc_close = mapping_close,
 };
 
 /* Chooses the offsets that blocks may lie between. */
@@ -190,18 +205,6 @@ tarn_status file_provider_create(tarn_device *device, const struct settings *set
     return status;
 }
 
-bool file_provider_locate(const tarn_provider *provider, const void *address,
-                          struct file_location *location)
-{
-    const struct file *file = provider->state;
-
-    if (provider->ops != &file_ops || offset_in(file, address) >= file->window_bytes)
-        return false;
-    *location = (struct file_location){file->storage.descriptor, offset_in(file, address),
-                                       file->storage.page_size};
-    return true;
-}
-
 static tarn_status require_file(const tarn_provider *provider)
 {
     if (provider->ops == &file_ops)
@@ -211,14 +214,14 @@ static tarn_status require_file(const tarn_provider *provider)
 
 tarn_status tarn_file_offset(const tarn_provider *provider, const void *ptr, uint64_t *offset)
 {
-    struct file_location location;
-
     REQUIRE(provider);
     REQUIRE(offset);
     TRY(require_file(provider));
-    if (!file_provider_locate(provider, ptr, &location))
+
+    const struct file *file = provider->state;
+    if (offset_in(file, ptr) >= file->window_bytes)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p is not in the provider's file", ptr);
-    *offset = location.offset;
+    *offset = offset_in(file, ptr);
     return TARN_OK;
 }
 

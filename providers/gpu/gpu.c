@@ -5,7 +5,9 @@
 #include "provider/provider.h"
 #include "providers/host/pages.h"
 
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 struct gpu {
     tarn_device *device; /* the provider holds the handle */
@@ -67,22 +69,27 @@ static tarn_status gpu_unreserve(void *state, void *base, size_t size)
     return unless_shut_down(DEVICE_CALL(((struct gpu *)state)->device, unreserve, base, size));
 }
 
-static tarn_status gpu_back(void *state, void *base, size_t size, uint64_t *piece)
+/* Destroys the piece on failure. */
+static tarn_status map_piece(tarn_device *device, void *base, size_t size, uint64_t piece)
 {
-    tarn_device *device = ((struct gpu *)state)->device;
     struct saved_error error;
-
-    TRY(DEVICE_CALL(device, piece_create, size, piece));
-
-    bool is_mapped = DEVICE_CALL(device, map, base, size, *piece) == TARN_OK;
+    bool is_mapped = DEVICE_CALL(device, map, base, size, piece) == TARN_OK;
     if (is_mapped && DEVICE_CALL(device, allow, base, size) == TARN_OK)
         return TARN_OK;
 
     error_save(&error);
     if (is_mapped)
         DEVICE_CALL(device, unmap, base, size);
-    DEVICE_CALL(device, piece_destroy, *piece);
+    DEVICE_CALL(device, piece_destroy, piece);
     return error_restore(&error);
+}
+
+static tarn_status gpu_back(void *state, void *base, size_t size, uint64_t *piece)
+{
+    tarn_device *device = ((struct gpu *)state)->device;
+
+    TRY(DEVICE_CALL(device, piece_create, size, piece));
+    return map_piece(device, base, size, *piece);
 }
 
 static tarn_status gpu_unback(void *state, void *base, size_t size, uint64_t piece)
@@ -113,6 +120,77 @@ static void gpu_destroy(void *state)
     META_DELETE((struct gpu *)state);
 }
 
+/* Marks a part whose descriptor is a piece's, and so this provider's to close. */
+#define IS_PIECE_BYTE sizeof(struct exported_grant)
+
+static tarn_status gpu_export(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part)
+{
+    const struct gpu *gpu = state;
+    struct exported_grant grant = {.descriptor = -1};
+
+    if (gpu->sort.kind != TARN_KIND_DEVICE)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                         "memory of kind %s cannot be exported: use kind=device, or the device "
+                         "'host' with mapping=shared",
+                         tarn_kind_name(gpu->sort.kind));
+    part->bytes[IS_PIECE_BYTE] = piece != NULL;
+    if (piece) {
+        if (DEVICE_CALL(gpu->device, piece_export, *piece, &part->descriptor) == TARN_OK)
+            return TARN_OK;
+        return tarn_fail(self.status,
+                         "%s; each exported piece takes a descriptor (ulimit -n), and a pool with "
+                         "growth=regions has no pieces",
+                         tarn_last_error());
+    }
+    TRY(DEVICE_CALL(gpu->device, export_grant, base, &grant));
+    memcpy(part->bytes, grant.bytes, sizeof grant.bytes);
+    part->descriptor = grant.descriptor;
+    return TARN_OK;
+}
+
+static struct exported_grant grant_of(const tarn_ipc_part *part)
+{
+    struct exported_grant grant = {.descriptor = part->descriptor};
+
+    memcpy(grant.bytes, part->bytes, sizeof grant.bytes);
+    return grant;
+}
+
+static void gpu_revoke(void *state, const tarn_ipc_part *part)
+{
+    tarn_device *device = ((struct gpu *)state)->device;
+    struct exported_grant grant = grant_of(part);
+
+    if (part->bytes[IS_PIECE_BYTE])
+        close(part->descriptor);
+    else if (device->driver->export_end)
+        DEVICE_CALL(device, export_end, &grant);
+}
+
+static tarn_status gpu_open(void *state, const tarn_ipc_part *part, void **base, uint64_t *handle)
+{
+    struct exported_grant grant = grant_of(part);
+
+    *handle = 0;
+    return DEVICE_CALL(((struct gpu *)state)->device, import_grant, &grant, base);
+}
+
+static tarn_status gpu_close(void *state, void *base, size_t size, uint64_t handle)
+{
+    (void)size;
+    (void)handle;
+    return unless_shut_down(DEVICE_CALL(((struct gpu *)state)->device, import_end, base));
+}
+
+static tarn_status gpu_back_imported(void *state, const tarn_ipc_part *part, void *base,
+                                     uint64_t *piece)
+{
+    tarn_device *device = ((struct gpu *)state)->device;
+
+    TRY(DEVICE_CALL(device, piece_import, part->descriptor, part->size, piece));
+    return map_piece(device, base, part->size, *piece);
+}
+
 static const tarn_provider_ops gpu_ops = {
     .version = TARN_PROVIDER_OPS_VERSION,
     .name = "gpu",
@@ -124,6 +202,11 @@ static const tarn_provider_ops gpu_ops = {
     .unback = gpu_unback,
     .free_bytes = gpu_free_bytes,
     .destroy = gpu_destroy,
+    .ipc_export = gpu_export,
+    .ipc_revoke = gpu_revoke,
+    .ipc_open = gpu_open,
+    .ipc_close = gpu_close,
+    .ipc_back = gpu_back_imported,
 };
 
 /* A driver that maps its own pinned pages can be told no more than a thread's policy. */

@@ -4,6 +4,7 @@
 #include "base/meta.h"
 #include "base/os.h"
 #include "provider/provider.h"
+#include "providers/host/mapping.h"
 #include "providers/host/pages.h"
 
 #include <string.h>
@@ -64,6 +65,20 @@ static void host_destroy(void *state)
     META_DELETE((struct pages *)state);
 }
 
+static tarn_status host_export(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part)
+{
+    const struct pages *pages = state;
+
+    (void)piece;
+    if (pages->descriptor < 0)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                         "the pool's pages are private to this process: use mapping=shared or "
+                         "file=PATH");
+    mapping_export((struct file_location){pages->descriptor, (uintptr_t)base, pages->page_size},
+                   part);
+    return TARN_OK;
+}
+
 static const tarn_provider_ops host_ops = {
     .version = TARN_PROVIDER_OPS_VERSION,
     .name = "host",
@@ -75,6 +90,9 @@ static const tarn_provider_ops host_ops = {
     .unback = host_unback,
     .free_bytes = host_free_bytes,
     .destroy = host_destroy,
+    .ipc_export = host_export,
+    .ipc_open = mapping_open,
+    .ipc_close = mapping_close,
 };
 
 static size_t granule_of(const struct pages *pages)

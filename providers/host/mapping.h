@@ -2,10 +2,11 @@
 #ifndef TARN_PROVIDERS_HOST_MAPPING_H
 #define TARN_PROVIDERS_HOST_MAPPING_H
 
+#include "base/file_limit.h"
 #include "base/util.h"
 
 #include <sys/types.h>
-#include <tarn/status.h>
+#include <tarn/plugin.h>
 
 /* Where a byte of memory lies in a file. */
 struct file_location {
@@ -14,14 +15,16 @@ struct file_location {
     size_t page_size; /* a mapping's offset and length must be multiples of this */
 };
 
-/* Refuses a length above RLIMIT_FSIZE, which the kernel would answer with a signal. */
-tarn_status check_file_limit(const char *what, uint64_t length);
-
 /* Refuses to give memory to any process but `owner`: a forked child has a copy of the parent's
  * books, so both would hand out the same bytes. */
 tarn_status check_owner(const char *what, pid_t owner);
 
 /* Frees the storage under a span, which reads as zero afterwards. Leaves errno set. */
 bool punch_hole(int descriptor, uint64_t offset, size_t size);
+
+/* The IPC operations. Opening needs no state, so either provider opens the other's parts. */
+void mapping_export(struct file_location location, tarn_ipc_part *part);
+tarn_status mapping_open(void *state, const tarn_ipc_part *part, void **base, uint64_t *handle);
+tarn_status mapping_close(void *state, void *base, size_t size, uint64_t page_size);
 
 #endif

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define POPULATE_WRITE 23 /* MADV_POPULATE_WRITE, which headers before Linux 5.14 lack */
@@ -63,7 +64,8 @@ static tarn_status open_shared(struct pages *pages)
     pages->descriptor = memfd_create("tarn", MFD_CLOEXEC | MFD_ALLOW_SEALING | flags);
     if (pages->descriptor < 0)
         return fail_errno("memfd_create");
-    if (ftruncate(pages->descriptor, (off_t)SIZE_LIMIT) == 0 &&
+    if (fchmod(pages->descriptor, S_IRUSR | S_IWUSR) == 0 &&
+        ftruncate(pages->descriptor, (off_t)SIZE_LIMIT) == 0 &&
         fcntl(pages->descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         return TARN_OK;
 

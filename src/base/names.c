@@ -29,6 +29,7 @@ const char *tarn_status_name(tarn_status status)
         [TARN_ERROR_NO_DRIVER] = "no driver",
         [TARN_ERROR_BUSY] = "busy",
         [TARN_ERROR_PROVIDER] = "provider failure",
+        [TARN_ERROR_STALE_HANDLE] = "stale handle",
     };
 
     return (unsigned)status < COUNT_OF(names) ? names[status] : "unknown status";

@@ -1,6 +1,7 @@
 #include "pool/watch.h"
 
 #include "base/meta.h"
+#include "ipc/share.h"
 #include "tracker/tracker.h"
 
 struct watcher {
@@ -24,6 +25,7 @@ void watchers_tell_backed(tarn_pool *pool, struct run run)
 
 void watchers_tell_released(tarn_pool *pool, struct run run)
 {
+    shares_revoke(pool->provider, run.base, run.size, LEDGER_SLOTS);
     LIST_FOR_EACH (struct watcher, watcher, &pool->watchers, in_pool)
         report(watcher->calls.released, run, watcher->calls.context);
 }

@@ -1,0 +1,371 @@
+/* The imports of this process: counting opens, and keeping closed ones within a budget.
+ *
+ * The RANK_IPC lock guards everything here. Imports are mapped before it is taken, and unmapped
+ * after it is dropped. */
+#include "base/lock.h"
+#include "ipc/import.h"
+#include "ipc/importer.h"
+#include "ipc/local.h"
+#include "provider/provider.h"
+#include "tracker/tracker.h"
+
+/* However small they are, each takes some of the process's 65,530 mappings. */
+#define MOST_IDLE 4096
+
+static struct {
+    struct list by_chain[BUCKET_COUNT];
+    struct list by_base[BUCKET_COUNT];
+    struct list open;
+    struct list idle; /* the latest closed first */
+    size_t idle_count;
+    bool has_budget;
+    tarn_ipc_cache_stats stats;
+} cache;
+
+static void take_lock(void)
+{
+    lock_take(global_lock(RANK_IPC));
+}
+
+static void drop_lock(void)
+{
+    lock_drop(global_lock(RANK_IPC));
+}
+
+static struct list *bucket_for(const struct chain *chain)
+{
+    return &cache.by_chain[bucket_of(chain->ledger_key + chain->newest + chain->part_count)];
+}
+
+static bool is_live(struct import *import)
+{
+    uint64_t releases = LOAD(import->view->ledger->releases, acquire);
+
+    if (releases != import->checked_releases &&
+        !chain_is_live(import->view->ledger, &import->chain))
+        return false;
+    import->checked_releases = releases;
+    return true;
+}
+
+/* A context must map a driver's handle only once, whichever device handle or provider names it. */
+static bool suits(const struct import *import, const tarn_ipc_options *options)
+{
+    const tarn_device *mapped = import->provider->info.device;
+    const tarn_device *wanted =
+        options->provider ? options->provider->info.device : options->device;
+
+    if (import->chain.origin.provider[0])
+        return import->provider == options->provider;
+    if (!wanted)
+        return import->is_on_own_device;
+    return device_is_same(mapped, wanted) && mapped->info.sub_device == wanted->info.sub_device &&
+           mapped->info.native_context == wanted->info.native_context;
+}
+
+static struct import *find(const struct chain *chain, const tarn_ipc_options *options)
+{
+    LIST_FOR_EACH (struct import, import, bucket_for(chain), by_chain)
+        if (memcmp(&import->chain, chain, sizeof *chain) == 0 && suits(import, options))
+            return import;
+    return NULL;
+}
+
+static void enter_state(struct import *import)
+{
+    list_push(import->opens ? &cache.open : &cache.idle, &import->in_state);
+    *(import->opens ? &cache.stats.open_bytes : &cache.stats.idle_bytes) += import->size;
+    cache.idle_count += !import->opens;
+}
+
+static void leave_state(struct import *import)
+{
+    list_remove(&import->in_state);
+    *(import->opens ? &cache.stats.open_bytes : &cache.stats.idle_bytes) -= import->size;
+    cache.idle_count -= !import->opens;
+}
+
+static void set_opens(struct import *import, size_t opens)
+{
+    leave_state(import);
+    import->opens = opens;
+    enter_state(import);
+}
+
+static tarn_status serve(struct import *import, const struct handle *handle, void **ptr)
+{
+    if (!is_live(import))
+        return refuse_stale(&handle->chain);
+    TRY(handle_check_bounds(handle, import->size));
+    set_opens(import, import->opens + 1);
+    *ptr = (void *)(import->base + handle->offset);
+    return TARN_OK;
+}
+
+/* The pin keeps tarn_unwrap off the record. A custom provider may open its own process's memory in
+ * place, and then the pool's record stands. */
+static tarn_status track(struct import *import)
+{
+    tarn_provider_info memory = import->provider->info;
+
+    if (is_local(&import->chain) && tracker_find(import->base))
+        return TARN_OK;
+
+    tarn_pointer_info info = describe_region(&memory, (void *)import->base, import->size);
+    info.provider = import->provider;
+    TRY(tracker_insert(&info, NULL, NULL, &import->record));
+    tracker_pin(import->base);
+    return TARN_OK;
+}
+
+static bool untrack(struct import *import)
+{
+    if (!import->record)
+        return true;
+    tracker_unpin(import->record);
+    if (tracker_remove(import->record) == TARN_OK)
+        return true;
+    lock_take(global_lock(RANK_TRACKER));
+    import->record->pins++;
+    lock_drop(global_lock(RANK_TRACKER));
+    return false;
+}
+
+/* Moves an idle import to the list of those to unmap. One that a pool is built on stays. */
+static void evict(struct import *import, struct list *evicted)
+{
+    if (!untrack(import))
+        return;
+    leave_state(import);
+    list_remove(&import->by_chain);
+    list_remove(&import->by_base);
+    list_push(evicted, &import->in_state);
+    cache.stats.unmaps++;
+}
+
+/* Keeps the latest closed that fit. */
+static void evict_over_budget(struct list *evicted)
+{
+    size_t bytes = 0;
+    size_t count = 0;
+
+    if (cache.stats.idle_bytes <= cache.stats.budget && cache.idle_count <= MOST_IDLE)
+        return;
+    LIST_FOR_EACH (struct import, import, &cache.idle, in_state) {
+        if (count < MOST_IDLE && import->size <= cache.stats.budget - bytes) {
+            bytes += import->size;
+            count++;
+        } else {
+            evict(import, evicted);
+        }
+    }
+}
+
+static tarn_status unlock_and_destroy(const struct list *evicted)
+{
+    tarn_status status = TARN_OK;
+
+    drop_lock();
+    LIST_FOR_EACH (struct import, import, evicted, in_state)
+        if (import_destroy(import) != TARN_OK)
+            status = self.status;
+    return status;
+}
+
+/* They hold their exporter's memory, and CUDA will not map an address that it has reused while the
+ * old mapping stands. */
+static void drop_stale(void)
+{
+    struct list evicted = {0};
+
+    take_lock();
+    LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
+        if (!is_live(import))
+            evict(import, &evicted);
+    unlock_and_destroy(&evicted);
+}
+
+static tarn_status read_budget(void)
+{
+    struct settings settings;
+    tarn_status status = settings_of_process(&settings);
+
+    take_lock();
+    if (cache.has_budget) {
+        status = TARN_OK;
+    } else if (status == TARN_OK) {
+        cache.stats.budget = settings.ipc_cache;
+        cache.has_budget = true;
+    }
+    drop_lock();
+    return status;
+}
+
+static tarn_status add(struct import *import)
+{
+    TRY(track(import));
+    list_push(bucket_for(&import->chain), &import->by_chain);
+    list_push(&cache.by_base[bucket_of(import->base)], &import->by_base);
+    enter_state(import);
+    cache.stats.maps++;
+    return TARN_OK;
+}
+
+/* Opens the cache's import that is like `*made`, if there is one. Otherwise, once `*made` is
+ * mapped, the cache takes it over. `*ptr` stays NULL if neither happens. */
+static tarn_status settle(struct import **made, const struct handle *handle, void **ptr)
+{
+    tarn_status status = TARN_OK;
+
+    take_lock();
+
+    struct import *import =
+        find(&handle->chain, &(tarn_ipc_options){.provider = (*made)->provider});
+    if (import)
+        import->is_on_own_device |= (*made)->is_on_own_device;
+    else if ((*made)->mapped_count > 0 && (status = add(*made)) == TARN_OK)
+        import = *made;
+    if (import == *made)
+        *made = NULL;
+    if (import)
+        status = serve(import, handle, ptr);
+    drop_lock();
+    return status;
+}
+
+static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ipc_options *options,
+                                      void **ptr)
+{
+    struct source source = {handle->chain.process, options->descriptors, options->descriptor_count};
+    struct import *made = NULL;
+    struct saved_error error;
+    void *opened = NULL;
+
+    TRY(read_budget());
+    drop_stale();
+    TRY(import_create(handle, options, &source, &made));
+    made->is_on_own_device = !options->device && !options->provider;
+
+    tarn_status status = settle(&made, handle, &opened);
+    if (status == TARN_OK && made && !opened && (status = import_map(made, &source)) == TARN_OK)
+        status = settle(&made, handle, &opened);
+    error_save(&error);
+    if (made)
+        import_destroy(made);
+    error_restore(&error);
+    if (status == TARN_OK)
+        *ptr = opened;
+    return status;
+}
+
+tarn_status tarn_ipc_open(const void *handle, size_t size, const tarn_ipc_options *options,
+                          void **ptr)
+{
+    static const tarn_ipc_options defaults;
+    struct handle read;
+    struct import *import = NULL;
+    tarn_status status = TARN_OK;
+
+    REQUIRE(handle);
+    REQUIRE(ptr);
+    TRY(handle_read(handle, size, &read));
+    if (options)
+        TRY(importer_check(&read.chain.origin, options));
+    else
+        options = &defaults;
+
+    /* A custom provider that is named gets its calls, even in the exporter. */
+    bool is_custom = options->provider && read.chain.origin.provider[0];
+    take_lock();
+    bool is_own = !is_custom && is_local(&read.chain);
+    if (is_own)
+        status = local_open(&read, ptr);
+    else if ((import = find(&read.chain, options)))
+        status = serve(import, &read, ptr);
+    drop_lock();
+    if (!is_own && !import)
+        return open_anew(&read, options, ptr);
+    if (status == TARN_ERROR_STALE_HANDLE) {
+        drop_stale();
+        refuse_stale(&read.chain);
+    }
+    return status;
+}
+
+static bool is_open_at(const struct import *import, uintptr_t address)
+{
+    return import->opens > 0 && address - import->base < import->size;
+}
+
+/* The tracker leads straight to the import, unless something has been wrapped or built in it. */
+static struct import *find_open(uintptr_t address)
+{
+    const struct record *record = tracker_find(address);
+    uintptr_t base = 0;
+
+    if (record)
+        base = LOAD(record->info[offsetof(tarn_pointer_info, region_base) / sizeof base], relaxed);
+    LIST_FOR_EACH (struct import, import, &cache.by_base[bucket_of(base)], by_base)
+        if (is_open_at(import, address))
+            return import;
+    LIST_FOR_EACH (struct import, import, &cache.open, in_state)
+        if (is_open_at(import, address))
+            return import;
+    return NULL;
+}
+
+tarn_status tarn_ipc_close(void *ptr)
+{
+    struct list evicted = {0};
+
+    if (!ptr)
+        return TARN_OK;
+    take_lock();
+    if (local_close((uintptr_t)ptr))
+        return unlock_and_destroy(&evicted);
+
+    struct import *import = find_open((uintptr_t)ptr);
+    if (!import) {
+        drop_lock();
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "%p is not open: tarn_ipc_open did not give it, or it was closed already",
+                         ptr);
+    }
+    set_opens(import, import->opens - 1);
+    if (import->opens == 0 && !is_live(import))
+        evict(import, &evicted);
+    evict_over_budget(&evicted);
+    return unlock_and_destroy(&evicted);
+}
+
+tarn_status tarn_ipc_purge(const tarn_provider *provider)
+{
+    struct list evicted = {0};
+
+    take_lock();
+    LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
+        if (!provider || import->provider == provider)
+            evict(import, &evicted);
+    return unlock_and_destroy(&evicted);
+}
+
+tarn_status tarn_ipc_set_budget(size_t bytes)
+{
+    struct list evicted = {0};
+
+    take_lock();
+    cache.stats.budget = bytes;
+    cache.has_budget = true;
+    evict_over_budget(&evicted);
+    return unlock_and_destroy(&evicted);
+}
+
+tarn_status tarn_ipc_stats(tarn_ipc_cache_stats *stats)
+{
+    REQUIRE(stats);
+    TRY(read_budget());
+    take_lock();
+    *stats = cache.stats;
+    drop_lock();
+    return TARN_OK;
+}
