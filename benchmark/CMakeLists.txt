@@ -18,7 +18,7 @@ add_executable(tarn-bench
     contest.c main.c options.c plan.c report_json.c report_table.c trace_set.c worker.c
     contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c
     contenders/plugin.c contenders/regions.c contenders/tarn.c contenders/umf.c
-    workloads/churn.c workloads/lookup.c workloads/replay.c workloads/timing.c)
+    workloads/churn.c workloads/lookup.c workloads/repeat.c workloads/replay.c workloads/timing.c)
 target_link_libraries(tarn-bench PRIVATE tarn tarn_support tarn_trace Threads::Threads
     ${CMAKE_DL_LIBS})
 # For pool=jemalloc. That library exports nothing, so the jemalloc peer is still the installed one.

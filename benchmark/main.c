@@ -1,5 +1,6 @@
 /* tarn-bench: times Tarn beside other allocators. */
 #include "report.h"
+#include "workloads/workloads.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -46,6 +47,9 @@ static void run_with_progress(contest *match, size_t index)
 
 int main(int argc, char **argv)
 {
+    if (argc == 3 && strcmp(argv[1], EXPORTER_OPTION) == 0)
+        return export_until_closed(argv[2]);
+
     restart_with_tls_room(argv);
     setlocale(LC_CTYPE, "C.UTF-8"); /* the reports are UTF-8, whatever the user's locale */
 

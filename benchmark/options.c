@@ -20,6 +20,7 @@ static const char help[] =
     "  cross                 free small blocks that another thread allocated\n"
     "  hit, miss             look up addresses in and outside the pool; 'lookup' is both\n"
     "  scale                 a million blocks and 100,000 regions, against a tenth of that\n"
+    "  repeat                reopen a cached IPC handle, and ask about a device again\n"
     "  replay                replay traces of real programs\n"
     "  fit                   replay under a limit of 1.02 x peak live bytes + 128 MiB\n"
     "\n"

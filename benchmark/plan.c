@@ -10,8 +10,9 @@
 #define MANY_THREADS 16
 #define LIVE_PER_THREAD 1024
 
-static const char *const workload_names[] = {"block", "small",  "medium", "large",  "cross", "hit",
-                                             "miss",  "lookup", "scale",  "replay", "fit"};
+static const char *const workload_names[] = {"block", "small",  "medium", "large",
+                                             "cross", "hit",    "miss",   "lookup",
+                                             "scale", "repeat", "replay", "fit"};
 
 static bool named(const options *chosen, const char *workload)
 {
@@ -65,7 +66,8 @@ static void add_row(plan *schedule, row work, const char *subject, const char *d
     if (!rows)
         fail("out of memory");
     work.threads = work.threads ? work.threads : 1;
-    work.on_stream |= schedule->chosen->on_stream && work.work != WORK_LOOKUP && !work.wrapped;
+    work.on_stream |= schedule->chosen->on_stream && work.work != WORK_LOOKUP &&
+                      work.work != WORK_REPEAT && !work.wrapped;
 
     const char *stream = work.on_stream ? ", on a stream" : "";
     work.title = work.threads > 1
@@ -190,6 +192,16 @@ static void add_scale(plan *schedule)
     add_scale_pair(schedule, regions, "tarn_query among ");
 }
 
+static void add_repeats(plan *schedule)
+{
+    row work = {.workload = "repeat", .work = WORK_REPEAT, .tarn_only = true};
+
+    work.repeated = REPEAT_IPC_OPEN;
+    add_row(schedule, work, "reopen and close an IPC handle", "");
+    work.repeated = REPEAT_AFFINITY;
+    add_row(schedule, work, "repeat an affinity query", "");
+}
+
 static size_t fitting_limit(size_t peak_live_bytes)
 {
     size_t slack = peak_live_bytes / 50 + 128 * MIB;
@@ -225,6 +237,8 @@ void plan_rows(plan *schedule, const target *memory)
     add_lookups(schedule, memory);
     if (wanted(schedule->chosen, "scale"))
         add_scale(schedule);
+    if (wanted(schedule->chosen, "repeat"))
+        add_repeats(schedule);
     if (wants_replay(schedule->chosen))
         add_replays(schedule, false);
     if (wants_fit(schedule->chosen))

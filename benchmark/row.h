@@ -13,7 +13,15 @@ typedef struct target {
     tarn_memory_kind kind;
 } target;
 
-typedef enum row_work { WORK_CHURN, WORK_LOOKUP, WORK_REPLAY, WORK_MEAN_OF_TRACES } row_work;
+typedef enum row_work {
+    WORK_CHURN,
+    WORK_LOOKUP,
+    WORK_REPEAT,
+    WORK_REPLAY,
+    WORK_MEAN_OF_TRACES
+} row_work;
+
+typedef enum repeated_call { REPEAT_IPC_OPEN, REPEAT_AFFINITY } repeated_call;
 
 typedef struct row {
     char *title;
@@ -31,6 +39,8 @@ typedef struct row {
     bool wrapped;    /* the blocks are regions, made by tarn_wrap */
     bool miss;       /* look up addresses that are in no block */
     bool full_query; /* tarn_query in place of tarn_pool_of */
+
+    repeated_call repeated;
 
     /* Replay. */
     const trace *recording;

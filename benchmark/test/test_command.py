@@ -145,6 +145,10 @@ class Reports(Command):
                 [each["status"] for each in row["results"]], ["ok"] * entrants, row
             )
 
+    def test_repeated_calls_have_rows(self):
+        statuses = [row["results"][0]["status"] for row in self.report("repeat")["rows"]]
+        self.assertEqual(statuses, ["ok"] * 2)
+
     def test_scale_rows_compare_with_a_tenth(self):
         results = [row["results"][0] for row in self.report("scale")["rows"]]
         self.assertEqual(len(results), 8)

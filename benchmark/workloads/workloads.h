@@ -7,6 +7,12 @@
 
 sample run_churn(const contender *who, const row *work, int64_t time_ns);
 sample run_lookup(const contender *who, const row *work, int64_t time_ns);
+sample run_repeat(const contender *who, const row *work, int64_t time_ns);
 sample run_replay(const contender *who, const row *work, int64_t time_ns);
+
+/* The other process of the IPC row: writes a handle to the socket on its standard input, and keeps
+ * the block until that closes. */
+#define EXPORTER_OPTION "--be-exporter"
+int export_until_closed(const char *spec);
 
 #endif
