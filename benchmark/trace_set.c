@@ -57,6 +57,13 @@ static named_trace load(const char *folder, const char *name)
             fail("%s:%zu: %s", path, error.line, error.cause);
         fail("%s: %s", path, error.cause);
     }
+    if (loaded.recording.cut_line) {
+        char *shown = new_printable(path);
+
+        fprintf(stderr, "%s:%zu: the trace is cut short; leaving out this unfinished line\n", shown,
+                loaded.recording.cut_line);
+        free(shown);
+    }
     free(bundled);
 
     /* Several peers refuse an empty block, so all are asked for one byte. */

@@ -13,6 +13,10 @@ target_link_libraries(tarn_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 find_path(TARN_HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 target_include_directories(tarn_objects SYSTEM PRIVATE ${TARN_HWLOC_INCLUDE_DIR})
 
+# Only the headers: a client request is a few instructions that do nothing outside Valgrind.
+find_path(TARN_VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)
+target_include_directories(tarn_objects SYSTEM PRIVATE ${TARN_VALGRIND_INCLUDE_DIR})
+
 # Builds a vendor's provider if its header is found, and sets TARN_HAS_<VENDOR>. Further arguments
 # go to find_path.
 function(tarn_vendor name header)

@@ -108,7 +108,8 @@ want_cuda_headers() {
 # What any build needs.
 need_to_build() {
     need gcc:gcc g++:g++ libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config \
-        zlib1g-dev libjemalloc-dev libjson-c-dev libcunit1-dev libze-dev libhwloc-dev python3:python3
+        zlib1g-dev libjemalloc-dev libjson-c-dev libcunit1-dev libze-dev libhwloc-dev python3:python3 \
+        valgrind
     want_cuda_headers
     want libamdhip64-dev
 }

@@ -5,4 +5,7 @@
 
 extern const tarn_pool_ops proxy_pool_ops;
 
+/* The same without rounding, so that a driver's own checker knows where each block ends. */
+extern const tarn_pool_ops exact_pool_ops;
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "api/block.h"
 #include "api/reclaim.h"
+#include "observe/record.h"
 #include "stream/deferred.h"
 
 #include <tarn/heap.h>
@@ -24,7 +25,11 @@ void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
     alignment = max_size(alignment, pool->block_alignment);
 
     void *block = pool_alloc(pool, NULL, size, alignment);
-    return LIKELY(block) ? block : reclaim_and_alloc(pool, size, alignment, NULL);
+    if (UNLIKELY(!block))
+        block = reclaim_and_alloc(pool, size, alignment, NULL);
+    if (is_recorded(pool))
+        record_alloc(pool, block, size, alignment, NO_STREAM);
+    return block;
 }
 
 /* Frees a new block that could not be written, and keeps the reason. */
@@ -64,13 +69,22 @@ size_t tarn_usable_size(const void *ptr)
     return live_size(owner_of(ptr), ptr);
 }
 
-static bool resize_in_place(struct owner owner, void *ptr, size_t old_size, size_t size)
+static bool stays_in_place(struct owner owner, void *ptr, size_t old_size, size_t size)
 {
     /* Shrinking a marked block would free memory that a stream still uses. */
     if (owner.pool->ops->resize && deferred_state(owner.pool, ptr) == BLOCK_PLAIN &&
         owner.pool->ops->resize(owner.region, ptr, size))
         return true;
     return size <= old_size && (size >= old_size / 2 || old_size == owner.pool->block_alignment);
+}
+
+static bool resize_in_place(struct owner owner, void *ptr, size_t old_size, size_t size)
+{
+    if (observer_checks(owner.pool) || !stays_in_place(owner, ptr, old_size, size))
+        return false;
+    if (is_recorded(owner.pool))
+        record_resize(owner.pool, ptr, size);
+    return true;
 }
 
 bool tarn_resize(void *ptr, size_t size, size_t *old_size)

@@ -1,6 +1,7 @@
 /* Allocating and freeing in the order of a stream or a fence. */
 #include "api/block.h"
 #include "api/reclaim.h"
+#include "observe/record.h"
 #include "stream/attach.h"
 #include "stream/collect.h"
 #include "stream/deferred.h"
@@ -77,6 +78,8 @@ static NOINLINE void *alloc_slowly(tarn_pool *pool, size_t size, timeline *line)
 
     void *block = alloc_on_lane(pool, size, lane);
     lane_put(lane);
+    if (is_recorded(pool))
+        record_alloc(pool, block, size, 0, (uintptr_t)line->native);
     return block;
 }
 
@@ -86,7 +89,7 @@ void *tarn_alloc_async(tarn_pool *pool, size_t size, tarn_stream *stream)
         return fail_null(__func__, pool ? "stream" : "pool");
 
     struct lane *lane = lane_find(stream, pool);
-    void *own = lane ? LOAD(lane->own, acquire) : NULL;
+    void *own = lane ? LOAD(lane->quick_own, acquire) : NULL;
     if (UNLIKELY(!own || !is_surely_not_capturing(stream)))
         return alloc_slowly(pool, size, stream);
 
@@ -146,6 +149,9 @@ static NOINLINE tarn_status free_slowly(struct owner owner, void *ptr, timeline 
     TRY(get_capture_lane(owner.pool, line->device, line->native, &capture));
 
     struct lane *lane = lane_get(line, owner.pool);
+    if (lane && is_recorded(owner.pool))
+        record_free(owner.pool, ptr, (uintptr_t)line->native);
+
     tarn_status status = lane ? free_on_lanes(owner, ptr, lane, capture) : self.status;
     if (lane)
         lane_put(lane);
@@ -165,7 +171,7 @@ tarn_status tarn_free_async(void *ptr, tarn_stream *stream)
         return self.status;
 
     struct lane *lane = lane_find(stream, owner.pool);
-    void *own = lane ? LOAD(lane->own, acquire) : NULL;
+    void *own = lane ? LOAD(lane->quick_own, acquire) : NULL;
     if (UNLIKELY(
             !own || stream->is_exclusive || !is_surely_not_capturing(stream) ||
             (deferred_may_hold(owner.pool, ptr) && deferred_state(owner.pool, ptr) != BLOCK_PLAIN)))

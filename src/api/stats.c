@@ -4,6 +4,11 @@
 #include "observe/observer.h"
 #include "stream/deferred.h"
 
+static atomic_size_t *live_peak(tarn_pool *pool)
+{
+    return observer_checks(pool) ? &pool->observer->checked_peak : &pool->peak_live_bytes;
+}
+
 tarn_status tarn_pool_stats(tarn_pool *pool, tarn_stats *stats)
 {
     REQUIRE(pool);
@@ -24,16 +29,15 @@ tarn_status tarn_pool_stats(tarn_pool *pool, tarn_stats *stats)
     stats->cache_misses = pool->charges;
     lock_drop(&pool->lock);
 
-    raise_peak(&pool->peak_live_bytes, stats->live_bytes);
-    stats->peak_live_bytes = max_size(LOAD(pool->peak_live_bytes, relaxed), stats->live_bytes);
+    raise_peak(live_peak(pool), stats->live_bytes);
+    stats->peak_live_bytes = max_size(LOAD(*live_peak(pool), relaxed), stats->live_bytes);
     stats->cache_hits = stats->allocations - min_size(stats->cache_misses, stats->allocations);
     return TARN_OK;
 }
 
 void tarn_pool_note_live(tarn_pool *pool, size_t live_bytes)
 {
-    if (!observer_checks(pool)) /* which keeps the peak itself, without its own padding */
-        raise_peak(&pool->peak_live_bytes, live_bytes);
+    raise_peak(&pool->peak_live_bytes, live_bytes);
 }
 
 void tarn_census_add(tarn_census *census, size_t size, size_t count)
@@ -121,7 +125,7 @@ tarn_status tarn_pool_reset_peaks(tarn_pool *pool)
     lock_take(&pool->lock);
     pool->peak_reserved_bytes = LOAD(pool->reserved_bytes, relaxed);
     lock_drop(&pool->lock);
-    atomic_store(&pool->peak_live_bytes, 0);
+    atomic_store(live_peak(pool), 0);
     return tarn_pool_stats(pool, &stats); /* raises it to what is live */
 }
 

@@ -60,6 +60,11 @@ static inline size_t align_up(size_t value, size_t alignment)
     return align_down(value + alignment - 1, alignment);
 }
 
+static inline size_t hash_address(const void *address, unsigned bits)
+{
+    return (uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits);
+}
+
 /* Both need a value other than zero. */
 static inline unsigned highest_bit(uint64_t value)
 {

@@ -1,5 +1,6 @@
 #include "pool/region.h"
 
+#include "base/checkers.h"
 #include "base/meta.h"
 #include "base/os.h"
 #include "pool/account.h"
@@ -40,6 +41,8 @@ static tarn_status track(struct holding *holding, tarn_region *region)
 
 static void set_listed(struct holding *holding, bool is_listed)
 {
+    if (!holding->pool->provider->info.no_cpu_access)
+        checker_set_searched((void *)holding->base, holding->size, is_listed);
     lock_take(&holding->pool->lock);
     if (is_listed)
         list_push(&holding->pool->holdings, &holding->in_pool);

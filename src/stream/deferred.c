@@ -2,6 +2,7 @@
 #include "stream/deferred.h"
 
 #include "base/meta.h"
+#include "observe/record.h"
 #include "pool/holding.h"
 
 #define FIRST_BUCKET_COUNT 64
@@ -91,6 +92,8 @@ static tarn_status free_with_marks(tarn_region *region, void *ptr)
 {
     tarn_pool *pool = ((struct holding *)region->internal)->pool;
 
+    if (is_recorded(pool))
+        record_free(pool, ptr, NO_STREAM);
     if (deferred_state(pool, ptr) == BLOCK_PLAIN)
         return pool->ops->free(region, ptr);
     return deferred_free(pool, region, ptr, NULL, NULL);
@@ -234,6 +237,11 @@ tarn_status deferred_free(tarn_pool *pool, tarn_region *region, void *ptr, struc
     size_t size = pool->ops->usable_size(region, ptr);
     struct wait *ended = NULL;
     struct entry *entry = NULL;
+
+    if (first && is_recorded(pool))
+        record_free(pool, ptr,
+                    first->line->kind == TIMELINE_FENCE ? NO_STREAM
+                                                        : (uintptr_t)first->line->native);
 
     struct ordering *ordering = lock_ordering(pool);
     if (size == 0)

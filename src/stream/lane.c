@@ -74,6 +74,7 @@ static void close_and_unlock(struct lane *lane, tarn_pool *pool, struct ordering
         ordering->cursor = LIST_NEXT(lane, struct lane, in_pool);
     list_remove(&lane->in_pool);
     lane->users = 0;
+    STORE(lane->quick_own, NULL, relaxed);
     STORE(lane->has_new, false, relaxed);
     STORE(lane->pool, NULL, release);
     lock_drop(&ordering->lock);
@@ -106,8 +107,10 @@ void *lane_own(struct lane *lane)
 
     if (!made)
         return first;
-    if (atomic_compare_exchange_strong(&lane->own, &first, made))
+    if (atomic_compare_exchange_strong(&lane->own, &first, made)) {
+        STORE(lane->quick_own, pool->observer ? NULL : made, release);
         return made;
+    }
     pool->ops->lane_destroy(made);
     return first;
 }

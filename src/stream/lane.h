@@ -22,11 +22,6 @@ struct ordering {
         filter[1 << FILTER_BITS]; /* entries by hash, so that most frees take no lock */
 };
 
-static inline size_t hash_address(const void *address, unsigned bits)
-{
-    return (uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits);
-}
-
 static inline struct lane *_Atomic *lane_bucket(timeline *line, const tarn_pool *pool)
 {
     return &line->lanes[hash_address(pool, highest_bit(LANE_BUCKETS))];

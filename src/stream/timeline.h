@@ -23,8 +23,9 @@ struct lane {
     tarn_pool *_Atomic pool; /* NULL if unused */
     struct lane *next_in_bucket;
     tarn_stream *line;
-    void *_Atomic own;   /* the pool's side, made on first use */
-    atomic_bool has_new; /* a block has come since the lane last closed a batch */
+    void *_Atomic own;       /* the pool's side, made on first use */
+    void *_Atomic quick_own; /* the same, but NULL if the pool is observed */
+    atomic_bool has_new;     /* a block has come since the lane last closed a batch */
 
     /* Guarded by the lock of the pool's ordering. */
     struct link in_pool;

@@ -266,10 +266,26 @@ static void parse_options(int argc, char **argv)
     }
 }
 
+/* Checked pools take none of the cached paths, which are what a sanitized suite is there to run. A
+ * later check=auto in TARN_CONF still wins. */
+static void leave_pools_unchecked(void)
+{
+#ifdef TEST_SANITIZED
+    const char *given = getenv("TARN_CONF");
+    char *settings = NULL;
+
+    if (asprintf(&settings, "check=off,%s", given ? given : "") < 0)
+        exit(EXIT_FAILURE);
+    setenv("TARN_CONF", settings, 1);
+    free(settings);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     parse_options(argc, argv);
+    leave_pools_unchecked();
     if (!realpath("/proc/self/exe", program) || CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;
 
