@@ -157,21 +157,12 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     return TARN_OK;
 }
 
-static tarn_status log_if_failed(tarn_status status)
-{
-    if (status != TARN_OK)
-        LOG(TARN_LOG_ERROR, "cannot create a pool: %s", tarn_last_error());
-    return status;
-}
-
-tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_options *options,
-                             tarn_pool **pool)
+static tarn_status create_from_options(tarn_provider *provider, const tarn_pool_options *options,
+                                       tarn_pool **pool)
 {
     tarn_pool_options given = options ? *options : (tarn_pool_options){0};
     struct settings settings;
 
-    REQUIRE(provider);
-    REQUIRE(pool);
     settings_init(&settings);
     settings.kind = provider->info.kind;
     if (given.type)
@@ -182,18 +173,16 @@ tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_options *o
         settings_set_number(&settings, "limit", given.limit);
     TRY(settings_parse(&settings, text_of(given.settings), FOR_POOL));
     TRY(spec_resolve(provider->info.device, &settings));
-    return log_if_failed(create_pool(provider, &settings, &given, pool));
+    return create_pool(provider, &settings, &given, pool);
 }
 
-tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
+static tarn_status create_from_spec(const char *spec, tarn_pool **pool)
 {
     struct settings settings;
     struct device_name name;
     tarn_device *device = NULL;
     tarn_provider *provider = NULL;
 
-    REQUIRE(spec);
-    REQUIRE(pool);
     TRY(spec_parse(spec, &name, &settings));
     TRY(device_open(name, &device));
 
@@ -202,7 +191,35 @@ tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
         status = create_pool(provider, &settings, &(tarn_pool_options){0}, pool);
     tarn_provider_destroy(provider);
     tarn_device_close(device);
-    return log_if_failed(status);
+    return status;
+}
+
+static tarn_status log_if_failed(tarn_status status)
+{
+    struct saved_error error;
+    struct settings settings;
+
+    if (status == TARN_OK)
+        return status;
+    error_save(&error);
+    settings_of_process(&settings); /* the failure may have come before the log's level was read */
+    LOG(TARN_LOG_ERROR, "cannot create a pool: %s", error.message);
+    return error_restore(&error);
+}
+
+tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_options *options,
+                             tarn_pool **pool)
+{
+    REQUIRE(provider);
+    REQUIRE(pool);
+    return log_if_failed(create_from_options(provider, options, pool));
+}
+
+tarn_status tarn_pool_open(const char *spec, tarn_pool **pool)
+{
+    REQUIRE(spec);
+    REQUIRE(pool);
+    return log_if_failed(create_from_spec(spec, pool));
 }
 
 tarn_status tarn_pool_destroy(tarn_pool *pool)

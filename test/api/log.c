@@ -55,6 +55,8 @@ ISOLATED_TEST(a_callback_may_use_the_pool_that_is_logging)
 {
     setenv("TARN_CONF", "log=debug", 1);
     tarn_log_to(hear, &heard);
+    CHECK_STATUS(tarn_pool_open("floppy", &heard.pool), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_CONTAINS(heard.last[TARN_LOG_ERROR], "floppy");
     heard.pool = pool_open("host");
     leave_idle(heard.pool, 64);
     leave_idle(heard.pool, 64 * MIB);

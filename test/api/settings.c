@@ -72,6 +72,7 @@ static const struct sample {
     {"file_offset", "host,file=a", "1T", "1T", "257T"},
     {"file_size", "host,file=a", "2 gb", "2G", "big"},
     {"hip_virtual_memory", NULL, "1", "on", "perhaps"},
+    {"ipc_cache", NULL, "2g", "2G", "much"},
     {"log", NULL, "Error", "error", "loud"},
     {"stats", NULL, "JSON", "json", "xml"},
     {"leaks", NULL, "true", "on", "2"},

@@ -5,6 +5,7 @@
 #include "support/ranges.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_LIVE = 200, STAMP_BYTES = 16 };
 
@@ -184,5 +185,7 @@ TEST(random_calls_agree_with_a_model_under_a_limit)
 
 TEST(random_calls_agree_with_a_model_without_slabs)
 {
+    if (strstr(test_spec("host"), "pool="))
+        test_skip("only the default pool type has a slab limit");
     run_model("slab_limit=0,thread_cache=64K", SIZE_MAX);
 }
