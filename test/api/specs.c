@@ -143,7 +143,7 @@ TEST(the_environment_reaches_only_the_pools_in_scope)
     CHECK(!fits(pool_open("host"), 65 * MIB));
     CHECK(!fits(pool_open("host,name=tight"), 9 * MIB));
 
-    set_conf("host.host.pool=proxy");
+    set_conf("host.host.pool=proxy,check=off");
     CHECK(tarn_pool_of(leave_idle(pool_open("host"), 64)) == NULL);
 }
 
