@@ -57,6 +57,37 @@ TEST(the_exporter_keeps_no_descriptor_for_released_memory)
     }
 }
 
+/* Elsewhere, the driver or the kernel decides whether an address comes back. */
+static bool keeps_its_addresses(void)
+{
+    return !strstr(memory_spec(), "growth=regions") && !strstr(memory_spec(), "pool=proxy");
+}
+
+TEST(a_live_block_keeps_its_handle_while_its_neighbours_come_and_go)
+{
+    remote_require("");
+
+    char *before = remote_alloc(MIB + 512);
+    message kept = remote_share(remote_alloc(MIB + 512), MIB, 1);
+
+    remote_ask((message){ACTION_FREE, .address = before});
+    CHECK_OK(tarn_ipc_close(must_open(&kept)));
+    for (size_t size = 8 * MIB; size > 256 * KIB; size = size / 3 * 2) {
+        char *block = remote_alloc(size);
+        message exported = remote_share(block, size, 2);
+        char *ptr = must_open(&exported);
+
+        CHECK(pattern_is_at(ptr, size, 2));
+        CHECK_OK(tarn_ipc_close(ptr));
+        remote_ask((message){ACTION_FREE, .address = block});
+    }
+    remote_ask((message){.action = ACTION_TRIM});
+
+    char *ptr = must_open(&kept);
+    CHECK(pattern_is_at(ptr, MIB, 1));
+    CHECK_OK(tarn_ipc_close(ptr));
+}
+
 TEST(a_reused_address_never_shows_its_old_memory)
 {
     remote_require("");
@@ -72,6 +103,7 @@ TEST(a_reused_address_never_shows_its_old_memory)
     message new = remote_share(larger, 6 * MIB, 0xBB);
     char *fresh = must_open(&new);
 
+    CHECK(larger == block || !keeps_its_addresses());
     CHECK(pattern_is_at(fresh, 6 * MIB, 0xBB));
     CHECK_EQ(cache_stats().idle_bytes, 0);
     CHECK_STATUS(try_open(&old, &ptr), TARN_ERROR_STALE_HANDLE);
@@ -79,8 +111,7 @@ TEST(a_reused_address_never_shows_its_old_memory)
     /* This time the stale handle is still in the cache. */
     CHECK_OK(tarn_ipc_close(fresh));
     remote_release(larger);
-    CHECK(remote_alloc(6 * MIB) == larger || strstr(memory_spec(), "growth=regions") ||
-          strstr(memory_spec(), "pool=proxy"));
+    CHECK(remote_alloc(6 * MIB) == larger || !keeps_its_addresses());
     CHECK_STATUS(try_open(&new, &ptr), TARN_ERROR_STALE_HANDLE);
     CHECK_EQ(cache_stats().idle_bytes, 0);
 }

@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Makes a system call of this thread fail with EPERM, as a container's profile does. With `flags`,
@@ -65,6 +66,31 @@ ISOLATED_TEST(sharing_works_without_ptrace_permission)
     forbid(SYS_openat, O_PATH);
     check_needs_carrying(&exported);
 }
+
+#ifndef TEST_SANITIZED /* a sanitizer makes system calls of its own */
+TEST(reopening_makes_no_system_call)
+{
+    enum { HAS_NO_STRICT_MODE = 2 };
+    int status = 0;
+
+    remote_require("");
+
+    message exported = remote_export(remote_alloc(MIB));
+    void *ptr = must_open(&exported);
+    CHECK_OK(tarn_ipc_close(ptr));
+
+    pid_t child = fork();
+    if (child == 0) {
+        if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0)
+            _exit(HAS_NO_STRICT_MODE);
+        syscall(SYS_exit, try_open(&exported, &ptr) != TARN_OK || tarn_ipc_close(ptr) != TARN_OK);
+    }
+    REQUIRE(waitpid(child, &status, 0) == child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == HAS_NO_STRICT_MODE)
+        test_skip("this process cannot enter seccomp's strict mode");
+    CHECK_EQ(status, 0);
+}
+#endif
 
 TEST(the_wrong_descriptors_are_refused)
 {
