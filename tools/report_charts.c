@@ -96,7 +96,7 @@ void draw_timeline(FILE *out, const pool_group *group)
                   number);
     }
     put_label(out, LEFT + PLOT_WIDTH / 2.0, TOP + TIMELINE_HEIGHT + 38, "middle",
-              "allocations and frees so far");
+              "allocations and frees so far; each step shows its highest value");
 
     double peak = LEFT + ((double)events->peak_event + 0.5) * event_width;
     fprintf(out, "<path class='mark' d='M%.1f %dv%d'/>", peak, TOP - 6, TIMELINE_HEIGHT + 6);

@@ -104,7 +104,9 @@ static void put_introduction(FILE *out, const report *self)
         "<p class='note'>Live bytes are the trace's own. Reserved bytes and addresses come from a "
         "replay through Tarn's pools, on a stand-in provider that backs nothing: no GPU was used. "
         "The replay has one thread, a free on a stream takes effect at once, and idle memory "
-        "does not decay, so the real program may have reserved more or less.</p>\n",
+        "does not decay, so the real program may have reserved more or less. Settings that are not "
+        "shown "
+        "have their defaults.</p>\n",
         out);
 }
 
@@ -174,11 +176,11 @@ static void put_timeline(FILE *out, const report *self, const pool_group *group)
 
 static void put_map(FILE *out, const report *self, const pool_group *group, const outcome *result)
 {
-    fputs("<p class='note'>", out);
-    put_variant(out, self, group, result);
-    fprintf(out, ": %s reserved, in %zu run%s of addresses</p>\n",
+    fprintf(out, "<p>%s reserved in %zu run%s of addresses (",
             in_units((double)result->map.backed_bytes).text, result->map.span_count,
             plural(result->map.span_count));
+    put_variant(out, self, group, result);
+    fputs("):</p>\n", out);
     draw_map(out, &result->map);
 }
 
@@ -246,7 +248,7 @@ static void put_verdict(FILE *out, const report *self)
             "the most sparing. Within %d%% of the lowest, the earlier row wins. Speed is not "
             "measured here: <code>tarn-bench</code> does that.%s</p>\n",
             ALLOCATIONS_PER_CALL, TIE_PERCENT,
-            has_change ? "" : " <b>No change did better than the first row.</b>");
+            has_change ? "" : " <b>No change is worth making.</b>");
     put_element(out, "pre", conf);
     free(conf);
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A variant is stopped once it has this many provider calls and can no longer be the best. */
-#define PATIENT_CALLS 500000
+/* After this many events, a variant that is far behind is stopped. */
+#define PATIENT_EVENTS 1000000
 
 #define DISJOINT [KEY_POOL] = "disjoint"
 
@@ -29,25 +29,28 @@ typedef struct player {
     stand_in_counts counts;
 } player;
 
-/* A trace has no clock, so nothing may decay. Returns a failure, or NULL. */
+/* Returns a failure, or NULL. */
+static char *open_pool(player *play, tarn_provider *provider, pool_settings settings)
+{
+    char *text = new_settings_text(settings, "");
+    tarn_pool_options options = {.name = "replay", .settings = text};
+    tarn_status status = tarn_pool_create(provider, &options, &play->pools[play->pool_count]);
+
+    free(text);
+    if (status != TARN_OK)
+        return new_text("%s", tarn_last_error());
+    /* A trace has no clock. A pool that keeps nothing refuses this, and has no need of it. */
+    tarn_setting_set(play->pools[play->pool_count++], "decay", "never");
+    return NULL;
+}
+
 static char *open_pools(player *play, const pool_group *group, pool_settings change)
 {
     tarn_provider *provider = stand_in_create(&group->memory, &play->counts);
     char *failure = NULL;
 
-    while (!failure && play->pool_count < MOST_MEMBERS && group->members[play->pool_count]) {
-        char *own = new_settings_text(
-            settings_over(group->members[play->pool_count]->settings, change), "");
-        char *all = new_text("decay=never,%s", own);
-        tarn_pool_options options = {.name = "replay", .settings = all};
-
-        if (tarn_pool_create(provider, &options, &play->pools[play->pool_count]) == TARN_OK)
-            play->pool_count++;
-        else
-            failure = new_text("%s", tarn_last_error());
-        free(all);
-        free(own);
-    }
+    for (size_t i = 0; !failure && i < MOST_MEMBERS && group->members[i]; i++)
+        failure = open_pool(play, provider, settings_over(group->members[i]->settings, change));
     tarn_provider_destroy(provider);
     return failure;
 }
@@ -68,6 +71,21 @@ static bool play_event(player *play, tarn_pool *pool, const trace_event *event, 
     return block->base != NULL;
 }
 
+static uint64_t least_allowance(const pool_group *group)
+{
+    return group->profile.allocations / ALLOCATIONS_PER_CALL;
+}
+
+/* Such a variant cannot be the best, whatever the later ones do. */
+static bool is_far_behind(const pool_group *group, const stand_in_counts *counts)
+{
+    const outcome *first = group->first;
+
+    return first && (counts->calls > group->call_allowance ||
+                     (first->provider_calls <= least_allowance(group) &&
+                      counts->peak_reserved > first->peak_reserved + first->peak_reserved / 4));
+}
+
 static char *play_events(player *play, const report *self, const pool_group *group, outcome *result)
 {
     const trace *recording = &self->trace;
@@ -81,9 +99,9 @@ static char *play_events(player *play, const report *self, const pool_group *gro
             continue;
         if (!play_event(play, play->pools[place->member], &recording->events[i], detail->alignment))
             return new_text("event %zu failed: %s", number + 1, tarn_last_error());
-        if (group->first && play->counts.calls > PATIENT_CALLS &&
-            play->counts.calls > group->call_allowance)
-            return new_text("stopped at event %zu, after %llu provider calls", number + 1,
+        if (number >= PATIENT_EVENTS && is_far_behind(group, &play->counts))
+            return new_text("stopped at event %zu, with %s reserved and %llu provider calls",
+                            number + 1, in_units((double)play->counts.peak_reserved).text,
                             (unsigned long long)play->counts.calls);
         if (number == events->peak_event)
             take_map(&result->map, play->pools, play->pool_count, play->blocks,
@@ -152,7 +170,7 @@ static const outcome *choose_best(const pool_group *group)
 /* A short trace is mostly growth, so twice the fewest calls is always allowed. */
 static uint64_t allowance_of(const pool_group *group)
 {
-    uint64_t share = group->profile.allocations / ALLOCATIONS_PER_CALL;
+    uint64_t share = least_allowance(group);
     uint64_t fewest = UINT64_MAX / 2;
 
     for (size_t i = 0; i < group->outcome_count; i++)

@@ -51,7 +51,7 @@ static bool record(void *event, const tarn_stream *stream)
 
 bool stopwatch_start(struct stopwatch *watch, tarn_stream *stream, bool is_timed)
 {
-    bool is_started = (!is_timed || stream->device->driver->timer_create) &&
+    bool is_started = (!is_timed || stream->device->features.has_timers) &&
                       prepare(watch, stream->device, is_timed) &&
                       (!is_timed || record(watch->start, stream));
 

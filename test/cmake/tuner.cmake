@@ -1,0 +1,11 @@
+# The tuner on each vendor's timers.
+tarn_test_program(gpu-tuner tarn gpu/tuner.c)
+if(TARN_HAS_CUDA)
+    tarn_gpu_test(cuda tuner test-gpu-tuner --spec cuda:0)
+endif()
+if(TARN_HAS_HIP)
+    tarn_hip_test(tuner test-gpu-tuner --spec hip:0)
+endif()
+if(TARN_HAS_LEVEL_ZERO)
+    tarn_gpu_test(level_zero tuner test-gpu-tuner --spec level_zero:0)
+endif()
