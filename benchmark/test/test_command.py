@@ -93,6 +93,13 @@ class Traces(Command):
             b"a 0 8": "block 0 is allocated again while it is live",
             b"f 9": "block 9 is freed but is not live",
             b"f 0 8": "unexpected '8'",
+            b"a 1 8 p=0": "pool 0 has not been declared",
+            b"a 1 8 align=24": "the alignment 24 is not a power of two",
+            b"a 1 8 t=1 t=1": "unexpected 't=1'",
+            b"f 0 s=": "the stream is missing",
+            b"pool 1 host": "expected pool 0 next",
+            b"pool 0 host %4": "a % in '%4' needs two hexadecimal digits",
+            b"tarn-trace 1": "the version line must come first",
             b"a 1 8\0": "found a zero byte",
             b"f \x1b\xff": "the id must be decimal digits, not '\\x1b\\xff'",
             b"f 0".ljust(1025): "the line is longer than 1024 bytes",
@@ -101,6 +108,20 @@ class Traces(Command):
             with self.subTest(cause):
                 name = self.write(b"a 0 8\r\n\r\n" + line + b"\r\n")
                 self.assertIn(f"sample:3: {cause}", self.refusal("--trace", name))
+
+    def test_a_newer_version_is_refused(self):
+        said = self.refusal("-t", self.write(b"tarn-trace 2\n" + TRACE))
+        self.assertIn("has version 2, and this Tarn reads up to version 1", said)
+
+    def test_a_recording_replays_up_to_its_cut(self):
+        whole, last = b"tarn-trace 1\na 0 100 t=7\n", b"a 1 900 t=7 s=0"
+        for length in range(1, len(last) + 1):
+            with self.subTest(length):
+                self.assertEqual(self.shape(whole + last[:length]), (1, 100))
+        said = self.bench("-t", self.write(whole + last)).stderr
+        self.assertIn("sample:3: the trace is cut short", said)
+        said = self.refusal("-t", self.write(whole + b"a 1\n"))
+        self.assertIn("sample:3: the size is missing", said)
 
     def test_damaged_gzip_is_refused(self):
         packed = gzip.compress(TRACE)

@@ -140,7 +140,7 @@ static bool admit(struct checker *checker, struct seen_block *block, const struc
 {
     block->region = LOAD(record->region, acquire);
     lock_take(global_lock(RANK_TRACKER));
-    block->is_nested = record->parent != NULL;
+    block->is_nested = record->parent->parent != NULL; /* the outermost have a stand-in */
     lock_drop(global_lock(RANK_TRACKER));
 
     thread_get(); /* an error is recorded there, and making it calls out */

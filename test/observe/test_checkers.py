@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-POOLS = ["host", "host,pool=proxy", *os.environ.get("MORE_POOLS", "").split()]
+POOLS = ["host", "host,pool=proxy"]
 
 
 class Checker:
