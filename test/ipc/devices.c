@@ -66,9 +66,11 @@ TEST(a_driver_that_fails_midway_leaves_nothing_mapped)
 
     message exported = remote_export(remote_alloc(5 * MIB));
     size_t descriptors = count_descriptors();
+    bool has_pieces = exported.descriptor_count > 2;
     void *ptr = NULL;
 
-    gpu.fake->fail(FAKE_CALL_IMPORT, exported.descriptor_count > 2, 1, FAKE_OUT_OF_MEMORY);
+    gpu.fake->fail(has_pieces ? FAKE_CALL_MAP : FAKE_CALL_IMPORT, has_pieces, 1,
+                   FAKE_OUT_OF_MEMORY);
     CHECK_STATUS(open_carrying(&exported, &ptr), TARN_ERROR_OUT_OF_MEMORY);
     CHECK_EQ(gpu.fake->read().imported_bytes, 0);
     CHECK_EQ(count_descriptors(), descriptors);
