@@ -1,4 +1,11 @@
-# libtarn_malloc, for LD_PRELOAD. A sanitizer must own malloc itself, so those builds leave it out.
+# libtarn_malloc, for LD_PRELOAD.
+if(TARN_TESTS)
+    tarn_test(conformance-host,idle_limit=1M test-conformance
+        --spec host,slab_limit=32K,idle_limit=1M random_calls_agree_with_a_model
+        calloc_zeroes_memory_that_was_dirty trim_is_safe_beside_allocating_threads)
+endif()
+
+# A sanitizer must own malloc itself.
 if(TARN_SANITIZE)
     return()
 endif()

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares real programs on glibc's malloc and on libtarn_malloc.so: medians of interleaved runs."""
+"""Compares programs on glibc and on libtarn_malloc.so: medians of interleaved runs."""
 
 import argparse
 import os
@@ -71,7 +71,13 @@ def programs() -> dict[str, list[str]]:
         "c++": ["c++", "-S", "-o-", "r.cpp"],
         "perl-hash": ["perl", "-e", PERL],
         **{name: [sys.executable, "-c", text] for name, text in PYTHON.items()},
-        "python-objects": ["env", "PYTHONMALLOC=malloc", sys.executable, "-c", PYTHON["python-ast"]],
+        "python-objects": [
+            "env",
+            "PYTHONMALLOC=malloc",
+            sys.executable,
+            "-c",
+            PYTHON["python-ast"],
+        ],
     }
 
 
@@ -87,7 +93,10 @@ def compare(folder: str, library: str, command: list[str], runs: int) -> str:
     for run in range(runs):
         for preload in sorted(samples, reverse=run % 2 == 1):
             samples[preload].append(measure(folder, preload, command))
-    glibc, tarn = ([statistics.median(column) for column in zip(*rows, strict=True)] for rows in samples.values())
+    glibc, tarn = (
+        [statistics.median(column) for column in zip(*rows, strict=True)]
+        for rows in samples.values()
+    )
     scales = (1000, 1000, 1 / 1024, 1)
     return "".join(
         f"{base * scale:11.1f} {ours / base:5.2f}x"
@@ -99,7 +108,9 @@ def main() -> None:
     known = programs()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="the path of libtarn_malloc.so")
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(known)}; by default all")
+    parser.add_argument(
+        "names", nargs="*", help=f"any of {', '.join(known)}; by default all"
+    )
     parser.add_argument("--runs", type=int, default=7)
     arguments = parser.parse_args()
     if not arguments.library.is_file():
@@ -112,14 +123,20 @@ def main() -> None:
     os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
     with tempfile.TemporaryDirectory() as folder:
         script = PREPARE + (PREPARE_GIT if shutil.which("git") else "")
-        subprocess.run(["sh", "-ec", script.format(top=shlex.quote(str(TOP)))], cwd=folder, check=True)
+        subprocess.run(
+            ["sh", "-ec", script.format(top=shlex.quote(str(TOP)))],
+            cwd=folder,
+            check=True,
+        )
         titles = ("wall ms", "user+sys ms", "peak RSS MiB", "page faults")
         print(f"{'glibc, then Tarn':16}" + "".join(f"{title:>18}" for title in titles))
         for name in arguments.names or known:
             command = known[name]
             row = f"  skipped: there is no {command[0]}"
             if shutil.which(command[0]):
-                row = compare(folder, str(arguments.library.resolve()), command, arguments.runs)
+                row = compare(
+                    folder, str(arguments.library.resolve()), command, arguments.runs
+                )
             print(f"{name:16}{row}", flush=True)
 
 

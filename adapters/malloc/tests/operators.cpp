@@ -38,12 +38,17 @@ void operator delete(void *ptr, std::align_val_t /*alignment*/) noexcept
 template <typename Delete>
 static void check_pair(void *block, std::size_t alignment, Delete release)
 {
-    volatile auto address = reinterpret_cast<std::uintptr_t>(block);
+    tarn_pool *pool = tarn_pool_of(block);
+    std::size_t size = tarn_usable_size(block);
+    tarn_stats before;
+    tarn_stats after;
 
-    CHECK_LE(40, tarn_usable_size(block));
-    CHECK_EQ(address % alignment, 0);
+    CHECK_LE(40, size);
+    CHECK_EQ(reinterpret_cast<std::uintptr_t>(block) % alignment, 0);
+    CHECK_OK(tarn_pool_stats(pool, &before));
     release(block);
-    CHECK_EQ(tarn_usable_size(reinterpret_cast<void *>(address)), 0);
+    CHECK_OK(tarn_pool_stats(pool, &after));
+    CHECK_EQ(after.live_bytes + size, before.live_bytes);
 }
 
 TEST(every_form_uses_the_pool)
