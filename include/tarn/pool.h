@@ -7,7 +7,7 @@
 typedef struct tarn_pool_ops tarn_pool_ops;
 
 typedef struct tarn_pool_options {
-    const char *type;         /* "disjoint" (the default) or "proxy" */
+    const char *type;         /* "disjoint" (the default), "proxy", or a registered type */
     const char *name;         /* labels the pool in settings, messages and statistics */
     size_t limit;             /* most bytes that the pool may reserve; 0 for no limit */
     tarn_budget *budget;      /* a further limit, shared with other pools */
@@ -41,8 +41,9 @@ TARN_API tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_o
 
 /* Waits for the pool's stream frees, then releases all its memory, live blocks included. No other
  * thread may be using the pool. NULL is fine.
- * TARN_ERROR_BUSY, and nothing changes, while another pool is built on it or one of its fences is
- * unfinished. With TARN_ERROR_PROVIDER the pool is gone, but the provider kept some memory. */
+ * TARN_ERROR_BUSY, and nothing changes, while another pool is built on it, one of its fences is
+ * unfinished, or a block waits for earlier work on a stream that is now capturing. With
+ * TARN_ERROR_PROVIDER the pool is gone, but the provider kept some memory. */
 TARN_API tarn_status tarn_pool_destroy(tarn_pool *pool);
 
 /* Return a block, or NULL on failure. Size 0 gives a smallest block, to be freed like any other.

@@ -53,8 +53,8 @@ TARN_API tarn_status tarn_free_after(void *ptr, const tarn_fence *fence);
  * stream captured it. This gives the driver's id of the capture in progress, or 0 if none is. */
 TARN_API tarn_status tarn_stream_capture_id(tarn_stream *stream, uint64_t *capture_id);
 
-/* Ends that hold: the graph has finished running and will not be launched again. Its blocks that
- * are still live stay live. An id that holds nothing is fine. */
+/* Ends that hold: the graph, and the work queued before its capture, have finished, and it will not
+ * be launched again. Its blocks that are still live stay live. An id that holds nothing is fine. */
 TARN_API tarn_status tarn_capture_release(tarn_device *device, uint64_t capture_id);
 
 #endif

@@ -223,8 +223,9 @@ tarn_status heap_back(struct heap *heap, struct extent *extent, uintptr_t gap, u
 
     heap_make_idle(heap, claim);
     heap->grown_bytes += status == TARN_OK ? wanted_end - start : 0;
+    /* Another thread may have moved the mark over pieces that a failure then took back. */
     if (!area->used)
-        area->backed_end = tarn_region_find(&area->region, area->backed_end,
+        area->backed_end = tarn_region_find(&area->region, min_size(area->backed_end, start),
                                             area->region.base + area->region.size, false);
     return status;
 }

@@ -115,8 +115,16 @@ void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size)
         return ptr;
 
     void *block = tarn_alloc(owner.pool, size);
-    if (!block)
-        return size <= old_size ? ptr : NULL;
+    if (!block) {
+        struct saved_error error;
+
+        /* Reclaim may have made room for the difference, though not for a second block. */
+        error_save(&error);
+        if (size <= old_size || resize_in_place(owner, ptr, old_size, size))
+            return ptr;
+        error_restore(&error);
+        return NULL;
+    }
     if (size > 0 &&
         provider_copy(owner.pool->provider, block, ptr, min_size(old_size, size)) != TARN_OK)
         return discard(block);

@@ -179,21 +179,38 @@ tarn_status tarn_free_async(void *ptr, tarn_stream *stream)
     return free_for_reuse(owner, ptr, lane, own);
 }
 
+static tarn_status mark_and_put(struct lane *lane, tarn_region *region, void *block)
+{
+    if (!lane)
+        return self.status;
+
+    tarn_status status = deferred_mark(lane, region, block, false);
+    lane_put(lane);
+    return status;
+}
+
 tarn_status tarn_mark_used(const void *ptr, tarn_stream *stream)
 {
+    struct lane *capture = NULL;
     size_t size = 0;
 
     REQUIRE(stream);
 
     struct owner owner = owner_of(ptr);
     void *block = owner.pool ? live_block_around(owner, ptr, &size) : NULL;
-    struct lane *lane = block ? get_current_lane(owner.pool, stream) : NULL;
-    if (!lane)
+    if (!block)
         return self.status;
 
-    tarn_status status = deferred_mark(lane, owner.region, block, false);
-    lane_put(lane);
-    return status;
+    /* A stream that is new to the pool pays for the polling that lets ended ones go. */
+    bool is_new = !lane_find(stream, owner.pool);
+    struct lane *lane = lane_get(stream, owner.pool);
+    if (lane && is_new)
+        collect_some(lane);
+
+    /* Work from before a capture counts too. */
+    TRY(mark_and_put(lane, owner.region, block));
+    TRY(get_capture_lane(owner.pool, stream->device, stream->native, &capture));
+    return capture ? mark_and_put(capture, owner.region, block) : TARN_OK;
 }
 
 /* Frees behind a timeline made for this one block. */

@@ -233,6 +233,7 @@ tarn_status tarn_pool_destroy(tarn_pool *pool)
         status = collect_before_destroy(pool);
     if (status != TARN_OK) {
         pool_publish(pool);
+        pool_withdrawal_end();
         return status;
     }
 
@@ -242,5 +243,7 @@ tarn_status tarn_pool_destroy(tarn_pool *pool)
     lanes_destroy(pool);
     regions_untrack(pool);
     pool->ops->destroy(pool->state);
-    return dismantle(pool);
+    status = dismantle(pool);
+    pool_withdrawal_end();
+    return status;
 }

@@ -6,7 +6,11 @@
 #include "stream/collect.h"
 
 /* Other threads may take what a round frees. Only rounds that free something are repeated. */
-#define MOST_ROUNDS 16
+#define MOST_ROUNDS 64
+
+/* Finding idle memory takes a walk over all holes, so at least this share of a pool goes at once.
+ */
+#define RELEASE_SHARES 64
 
 struct request {
     tarn_pool *pool;
@@ -56,10 +60,13 @@ static bool may_wait(const struct request *request, const tarn_pool *pool)
 /* Releases the pool's idle memory, a request's worth at a time. */
 static bool is_over_after_release(struct request *request, tarn_pool *pool)
 {
+    /* Blocks that were collected have landed in this thread's cache. */
+    if (LOAD(pool->ordering, acquire) && is_over(request, flush(pool, false)))
+        return true;
     while (pool->ops->release) {
         size_t before = LOAD(pool->reserved_bytes, relaxed);
 
-        pool->ops->release(pool->state, max_size(request->size, 1));
+        pool->ops->release(pool->state, max_size(request->size, before / RELEASE_SHARES + 1));
         if (LOAD(pool->reserved_bytes, relaxed) >= before)
             break;
         request->has_progressed = true;
@@ -75,7 +82,7 @@ static bool is_over_after_own_pool(struct request *request)
     struct lane *lane = request->lane;
 
     return is_over(request, flush(pool, false)) || is_over(request, flush(pool, true)) ||
-           is_over(request, tarn_pool_collect(pool, NULL)) ||
+           is_over(request, collect_all(pool)) ||
            is_over(request, lane && may_wait(request, pool) && collect_for_stream(lane)) ||
            is_over(request, may_wait(request, pool) && collect_waiting(pool)) ||
            is_over_after_release(request, pool);
@@ -116,8 +123,8 @@ static bool is_over_after_sibling(struct request *request, tarn_pool *sibling, b
         flush(sibling, true);
 
     /* A pool that keeps nothing returns a finished block straight to its provider. */
-    bool has_collected = waits ? may_wait(request, sibling) && collect_waiting(sibling)
-                               : tarn_pool_collect(sibling, NULL);
+    bool has_collected =
+        waits ? may_wait(request, sibling) && collect_waiting(sibling) : collect_all(sibling);
     return is_over(request, has_collected) || is_over_after_release(request, sibling) ||
            (waits && is_over_after_transfers(request, sibling));
 }
@@ -137,11 +144,15 @@ static bool is_over_after_reclaim(struct request *request)
 {
     request->has_progressed = true;
     for (int round = 0; round < MOST_ROUNDS && request->has_progressed; round++) {
+        uint64_t harvests = collect_harvests();
+
         request->has_progressed = false;
         if (is_over_after_own_pool(request) || is_over_after_siblings(request, false) ||
             is_over_after_siblings(request, true) ||
             is_over_after_transfers(request, request->pool))
             return true;
+        request->has_progressed |= harvests != collect_harvests() ||
+                                   (request->shortage != SHORT_OF_LIMIT && pools_await_withdrawn());
     }
     /* Another thread may have released, between two of our attempts, all that was idle. */
     return is_over(request, true);

@@ -30,13 +30,19 @@ static inline void *link_owner(struct link *link, size_t offset)
          item && (item##_next = LIST_NEXT(item, type, member), true); item = item##_next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline void list_push(struct list *list, struct link *link)
+/* `place` is a list's `first` or a link's `next`. */
+static inline void list_insert(struct link **place, struct link *link)
 {
-    link->next = list->first;
-    link->back = &list->first;
+    link->next = *place;
+    link->back = place;
     if (link->next)
         link->next->back = &link->next;
-    list->first = link;
+    *place = link;
+}
+
+static inline void list_push(struct list *list, struct link *link)
+{
+    list_insert(&list->first, link);
 }
 
 static inline void list_remove(struct link *link)

@@ -8,6 +8,7 @@
 #include <tarn/status.h>
 
 #define THREAD_SLOTS 16384
+#define DEEPEST_TRANSFER 32
 #define MESSAGE_BYTES 640
 
 /* Something that a thread must give back when it exits. Guarded by the RANK_CACHES lock. */
@@ -29,6 +30,7 @@ struct thread {
         size_t slot;
         uintptr_t word;
     } recent;
+    const void *transfers[DEEPEST_TRANSFER]; /* the pool of each, outermost first */
     struct list items;
     struct link in_process;
     char message[MESSAGE_BYTES];

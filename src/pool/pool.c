@@ -7,7 +7,9 @@
 /* A provider may itself be waiting for the caller, so the wait has to end. */
 #define TRANSFER_PATIENCE_MS 1000
 
+/* Guarded by the RANK_POOLS lock. */
 static struct list pools;
+static size_t withdrawn_count;
 
 void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment)
 {
@@ -40,6 +42,14 @@ void pool_withdraw(tarn_pool *pool)
     for (unsigned round = 0; pool->visitors > 0; round++)
         lock_pause(global_lock(RANK_POOLS), round);
     list_remove(&pool->in_process);
+    withdrawn_count++;
+    lock_drop(global_lock(RANK_POOLS));
+}
+
+void pool_withdrawal_end(void)
+{
+    lock_take(global_lock(RANK_POOLS));
+    withdrawn_count -= withdrawn_count > 0;
     lock_drop(global_lock(RANK_POOLS));
 }
 
@@ -63,15 +73,34 @@ void pool_leave(tarn_pool *pool)
     lock_drop(global_lock(RANK_POOLS));
 }
 
+static bool is_inside_transfer(const tarn_pool *pool)
+{
+    for (unsigned depth = 0; depth < self.transfer_depth; depth++)
+        if (depth == DEEPEST_TRANSFER || self.thread->transfers[depth] == pool)
+            return true;
+    return false;
+}
+
+void pool_note_transfer(const tarn_pool *pool)
+{
+    struct thread *thread = thread_get();
+
+    if (thread && self.transfer_depth < DEEPEST_TRANSFER)
+        thread->transfers[self.transfer_depth] = pool;
+    self.transfer_depth++;
+}
+
 void pool_begin_transfer(tarn_pool *pool)
 {
+    bool is_nested = is_inside_transfer(pool);
+
+    pool_note_transfer(pool);
     lock_take(&pool->lock);
     /* Watchers change only between transfers. A nested one is what the editor is waiting for. */
-    for (unsigned round = 0; pool->watch_editor && self.transfer_depth == 0; round++)
+    for (unsigned round = 0; pool->watch_editor && !is_nested; round++)
         lock_pause(&pool->lock, round);
     pool->transfers++;
     lock_drop(&pool->lock);
-    self.transfer_depth++;
 }
 
 void pool_end_transfer(tarn_pool *pool)
@@ -82,16 +111,27 @@ void pool_end_transfer(tarn_pool *pool)
     lock_drop(&pool->lock);
 }
 
-bool pool_await_transfers(tarn_pool *pool)
+static bool await_zero(struct lock *lock, const size_t *count)
 {
     uint64_t deadline = os_milliseconds() + TRANSFER_PATIENCE_MS;
     unsigned round = 0;
 
-    lock_take(&pool->lock);
-    while (pool->transfers > 0 && self.transfer_depth == 0 && os_milliseconds() < deadline)
-        lock_pause(&pool->lock, round++);
-    lock_drop(&pool->lock);
-    return round > 0;
+    lock_take(lock);
+    while (*count > 0 && self.transfer_depth == 0 && os_milliseconds() < deadline)
+        lock_pause(lock, round++);
+    bool has_ended = round > 0 && *count == 0;
+    lock_drop(lock);
+    return has_ended;
+}
+
+bool pool_await_transfers(tarn_pool *pool)
+{
+    return await_zero(&pool->lock, &pool->transfers);
+}
+
+bool pools_await_withdrawn(void)
+{
+    return await_zero(global_lock(RANK_POOLS), &withdrawn_count);
 }
 
 /* The threads that these counts stood for are gone. */
@@ -99,6 +139,7 @@ static void in_forked_child(void)
 {
     if (self.transfer_depth > 0)
         return;
+    withdrawn_count = 0;
     LIST_FOR_EACH (tarn_pool, pool, &pools, in_process) {
         pool->visitors = 0;
         pool->transfers = 0;

@@ -62,8 +62,10 @@ void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment);
 
 void pool_publish(tarn_pool *pool);
 
-/* Waits for visitors to leave. */
+/* Waits for visitors to leave. Call pool_withdrawal_end once the pool has let go of its memory, or
+ * has been published again. */
 void pool_withdraw(tarn_pool *pool);
+void pool_withdrawal_end(void);
 
 /* Steps through all pools, from NULL to NULL, keeping the current one from being destroyed. To stop
  * early, call pool_leave. */
@@ -75,7 +77,11 @@ void pool_leave(tarn_pool *pool);
 void pool_begin_transfer(tarn_pool *pool);
 void pool_end_transfer(tarn_pool *pool);
 
-/* Gives other threads' transfers a moment to end. Returns whether there were any. */
+/* Only this thread's part of pool_begin_transfer. Lowering self.transfer_depth undoes it. */
+void pool_note_transfer(const tarn_pool *pool);
+
+/* Both give other threads a moment to finish, and return whether one did. */
 bool pool_await_transfers(tarn_pool *pool);
+bool pools_await_withdrawn(void);
 
 #endif

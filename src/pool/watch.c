@@ -71,7 +71,7 @@ static void replay_and_end_edit(tarn_pool *pool, report_function function, void 
     struct list existing = pool->holdings;
 
     lock_drop(&pool->lock);
-    self.transfer_depth++;
+    pool_note_transfer(pool);
     LIST_FOR_EACH (struct holding, holding, &existing, in_pool) {
         struct run run = {.base = holding->base + holding->size};
 

@@ -2,7 +2,7 @@
 #include "stream/attach.h"
 
 #include "base/error.h"
-#include "stream/lane.h"
+#include "stream/collect.h"
 
 static struct list findable;
 
@@ -163,7 +163,7 @@ tarn_status tarn_capture_release(tarn_device *device, uint64_t capture_id)
         timeline_release(line);
     }
     for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));)
-        tarn_pool_collect(pool, NULL);
+        collect_all(pool);
     return TARN_OK;
 }
 

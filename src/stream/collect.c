@@ -6,6 +6,23 @@
 /* Through os_backoff this is about a millisecond. An idle H100 takes 10 us. */
 #define PATIENT_ROUNDS 40
 
+/* A pool that is about to grow polls no more lanes than this, so many fences cost linear time. */
+#define LANES_BEFORE_GROWTH 256
+
+static _Atomic uint64_t harvests;
+
+uint64_t collect_harvests(void)
+{
+    return LOAD(harvests, seq_cst);
+}
+
+static bool count_harvest(bool has_freed)
+{
+    if (has_freed)
+        atomic_fetch_add(&harvests, 1);
+    return has_freed;
+}
+
 static struct ordering *ordering_of(struct lane *lane)
 {
     return LOAD(LOAD(lane->pool, relaxed)->ordering, acquire);
@@ -18,7 +35,10 @@ static uint64_t cover(struct lane *lane)
     struct ordering *ordering = ordering_of(lane);
     uint64_t closed = 0;
 
-    if (atomic_exchange(&lane->has_new, false)) {
+    /* A thread that finds another halfway through cannot tell what that one will cover. */
+    bool is_contended = atomic_fetch_add(&lane->coverers, 1) > 0;
+    if (atomic_exchange(&lane->has_new, false) ||
+        (is_contended && lane->line->kind == TIMELINE_STREAM)) {
         closed = timeline_close_batch(lane->line);
         if (closed == 0)
             STORE(lane->has_new, true, relaxed);
@@ -30,6 +50,7 @@ static uint64_t cover(struct lane *lane)
     /* A sealed stream has one last batch, which may have finished before the block came. */
     uint64_t awaited =
         closed || lane->awaited_batch > lane->settled_batch ? lane->awaited_batch : 0;
+    atomic_fetch_sub(&lane->coverers, 1);
     lock_drop(&ordering->lock);
     return awaited;
 }
@@ -51,9 +72,14 @@ static bool settle(struct lane *lane)
     uint64_t finished = timeline_poll(lane->line);
     void *own = LOAD(lane->own, acquire);
 
+    lock_take(&ordering->lock);
+    bool has_advanced = finished > lane->settled_batch;
+    lock_drop(&ordering->lock);
+
     bool has_freed = deferred_settle(lane, finished);
-    if (own)
+    if (own && has_advanced)
         has_freed |= LOAD(lane->pool, relaxed)->ops->lane_settle(own, finished, NULL, 0);
+    count_harvest(has_freed);
 
     lock_take(&ordering->lock);
     lane->settled_batch = max_size(lane->settled_batch, finished);
@@ -85,20 +111,37 @@ bool collect_some(struct lane *lane)
     return has_freed;
 }
 
+/* For the lane that an allocation is on, which keeps what it can reuse. */
+static bool collect_own_lane(tarn_pool *pool, struct lane *lane, void *own)
+{
+    if (cover(lane) == 0)
+        return false;
+
+    uint64_t finished = timeline_poll(lane->line);
+    bool has_freed = deferred_settle(lane, finished);
+    return count_harvest(pool->ops->lane_settle(own, finished, own, 0) || has_freed);
+}
+
 bool tarn_pool_collect(tarn_pool *pool, void *lane)
+{
+    struct lane *other = NULL;
+    bool has_freed = false;
+
+    /* Streams come first in the list. The rest get their turn in collect_some. */
+    for (size_t seen = 0; seen < LANES_BEFORE_GROWTH && (other = lane_next(pool, other)); seen++)
+        has_freed |= lane && LOAD(other->own, acquire) == lane ? collect_own_lane(pool, other, lane)
+                                                               : collect_lane(other);
+    if (other)
+        lane_put(other);
+    return has_freed;
+}
+
+bool collect_all(tarn_pool *pool)
 {
     bool has_freed = false;
 
-    for (struct lane *other = NULL; (other = lane_next(pool, other));) {
-        if (!lane || LOAD(other->own, acquire) != lane) {
-            has_freed |= collect_lane(other);
-        } else if (cover(other) != 0) {
-            uint64_t finished = timeline_poll(other->line);
-
-            has_freed |= deferred_settle(other, finished);
-            has_freed |= pool->ops->lane_settle(lane, finished, lane, 0);
-        }
-    }
+    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+        has_freed |= collect_lane(lane);
     return has_freed;
 }
 
@@ -109,7 +152,7 @@ static bool is_stream_with_blocks(struct lane *lane)
 
 bool collect_patiently(tarn_pool *pool)
 {
-    bool has_freed = tarn_pool_collect(pool, NULL);
+    bool has_freed = collect_all(pool);
     unsigned round = 0;
 
     for (struct lane *lane = NULL; (lane = lane_next(pool, lane));) {
@@ -140,7 +183,7 @@ bool collect_for_stream(struct lane *heir)
         collect_flush(heir);
     else if (has_moved)
         STORE(heir->has_new, true, release);
-    return has_moved;
+    return count_harvest(has_moved);
 }
 
 static tarn_status wait_for_lane(struct lane *lane, bool *has_freed)
@@ -164,25 +207,33 @@ bool collect_waiting(tarn_pool *pool)
     return has_freed;
 }
 
+/* Why the lane's memory cannot go yet, or NULL. Other failures mean that the context has failed,
+ * and then no work is running. */
+static const char *drain_lane(struct lane *lane)
+{
+    timeline *line = lane->line;
+    bool has_freed = false;
+    bool is_lost = wait_for_lane(lane, &has_freed) == TARN_ERROR_BUSY;
+
+    if (line->kind == TIMELINE_FENCE && cover(lane) != 0)
+        return "a block waits for a fence that is not done";
+    if (is_lost && LOAD(line->attachments, relaxed) > 0)
+        return "a block waits for a stream that was destroyed without being detached";
+    if (line->kind != TIMELINE_STREAM || !LOAD(lane->has_new, relaxed))
+        return NULL;
+    if (line->is_exclusive)
+        return "a block waits for a command list that needs tarn_stream_flush";
+    return timeline_drain(line) == TARN_ERROR_BUSY
+               ? "a block waits for a stream that is capturing a graph"
+               : NULL;
+}
+
 tarn_status collect_before_destroy(tarn_pool *pool)
 {
     const char *obstacle = NULL;
-    bool has_freed = false;
 
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));) {
-        /* A wait fails once the context has, and then no work is running. */
-        tarn_status status = wait_for_lane(lane, &has_freed);
-
-        if (lane->line->kind == TIMELINE_FENCE && cover(lane) != 0)
-            obstacle = "a block waits for a fence that is not done";
-        else if (status == TARN_ERROR_BUSY)
-            obstacle = "a block waits for a stream that was destroyed without being detached";
-        else if (lane->line->is_exclusive && LOAD(lane->has_new, relaxed))
-            obstacle = "a block waits for a command list that needs tarn_stream_flush";
-        else if (lane->line->kind == TIMELINE_STREAM && LOAD(lane->has_new, relaxed) &&
-                 self.status != TARN_ERROR_PROVIDER)
-            obstacle = "a block waits for a stream that is capturing a graph";
-    }
+    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+        obstacle = obstacle ? obstacle : drain_lane(lane);
     if (!obstacle)
         return TARN_OK;
     return tarn_fail(TARN_ERROR_BUSY, "pool '%s' cannot be destroyed: %s", tarn_pool_name(pool),

@@ -8,7 +8,13 @@
 /* Polls one lane, and two more in turn: enough to keep up with a free at a time. */
 bool collect_some(struct lane *lane);
 
-/* As tarn_pool_collect, but gives events on idle streams the moment that they need to complete. */
+/* Polls every lane. */
+bool collect_all(tarn_pool *pool);
+
+/* Moves whenever any thread collects something. */
+uint64_t collect_harvests(void);
+
+/* As collect_all, but gives events on idle streams the moment that they need to complete. */
 bool collect_patiently(tarn_pool *pool);
 
 /* Makes the lane's stream wait for the pool's other streams, and takes over their blocks. */

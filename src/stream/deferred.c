@@ -148,6 +148,32 @@ enum block_state deferred_state(tarn_pool *pool, const void *ptr)
     return state;
 }
 
+static void drop_waits(struct wait *wait)
+{
+    for (struct wait *next; wait; wait = next) {
+        next = wait->next;
+        lane_put(wait->lane);
+        META_DELETE(wait);
+    }
+}
+
+/* Takes out the marks whose timelines have ended, and returns them. */
+static struct wait *take_ended_marks(struct entry *entry)
+{
+    struct wait *ended = NULL;
+
+    for (struct wait **link = &entry->marks, *mark; (mark = *link);) {
+        if (LOAD(mark->lane->line->finished_batch, acquire) != EVERY_BATCH) {
+            link = &mark->next;
+            continue;
+        }
+        *link = mark->next;
+        mark->next = ended;
+        ended = mark;
+    }
+    return ended;
+}
+
 tarn_status deferred_mark(struct lane *lane, tarn_region *region, void *ptr, bool is_birthplace)
 {
     tarn_pool *pool = LOAD(lane->pool, relaxed);
@@ -158,21 +184,14 @@ tarn_status deferred_mark(struct lane *lane, tarn_region *region, void *ptr, boo
 
     struct ordering *ordering = lock_ordering(pool);
     struct entry *entry = find_or_add(pool, ordering, region, ptr);
+    struct wait *ended = entry ? take_ended_marks(entry) : NULL;
     if (entry)
         add_mark(entry, lane, &spare, is_birthplace);
     lock_drop(&ordering->lock);
 
+    drop_waits(ended);
     META_DELETE(spare);
     return entry ? TARN_OK : self.status;
-}
-
-static void drop_waits(struct wait *wait)
-{
-    for (struct wait *next; wait; wait = next) {
-        next = wait->next;
-        lane_put(wait->lane);
-        META_DELETE(wait);
-    }
 }
 
 bool deferred_clear_for(struct lane *lane, const void *ptr)
@@ -202,21 +221,13 @@ bool deferred_clear_for(struct lane *lane, const void *ptr)
     return may_reuse;
 }
 
-/* Moves the marks to their lanes' queues, and returns those whose timelines have ended. */
-static struct wait *queue_marks(struct entry *entry)
+static void queue_marks(struct entry *entry)
 {
-    struct wait *ended = NULL;
-
     while (entry->marks) {
         struct wait *wait = entry->marks;
         struct lane *lane = wait->lane;
 
         entry->marks = wait->next;
-        if (LOAD(lane->line->finished_batch, acquire) == EVERY_BATCH) {
-            wait->next = ended;
-            ended = wait;
-            continue;
-        }
         wait->next = NULL;
         wait->batch = LOAD(lane->line->open_batch, seq_cst);
         lane->needed_batch = wait->batch;
@@ -225,7 +236,6 @@ static struct wait *queue_marks(struct entry *entry)
         STORE(lane->has_new, true, release);
         entry->blockers++;
     }
-    return ended;
 }
 
 tarn_status deferred_free(tarn_pool *pool, tarn_region *region, void *ptr, struct lane *first,
@@ -254,7 +264,8 @@ tarn_status deferred_free(tarn_pool *pool, tarn_region *region, void *ptr, struc
                 add_mark(entry, lanes[i], &spares[i], false);
         entry->size = size;
         ordering->deferred_bytes += size;
-        ended = queue_marks(entry);
+        ended = take_ended_marks(entry);
+        queue_marks(entry);
     }
     bool is_due = entry && entry->blockers == 0;
     if (is_due)
@@ -298,6 +309,14 @@ static bool end_waits(struct lane *lane, uint64_t batch, bool frees_blocks)
     struct entry *due = NULL;
 
     struct ordering *ordering = lock_ordering(pool);
+    bool has_finished = lane->oldest && lane->oldest->batch <= batch;
+    lock_drop(&ordering->lock);
+    if (!has_finished)
+        return false;
+
+    /* Between the table and the pool, a block is in transit like memory from the provider. */
+    pool_begin_transfer(pool);
+    lock_ordering(pool);
     struct wait *finished = take_finished(ordering, lane, batch, &due);
     lock_drop(&ordering->lock);
 
@@ -308,6 +327,7 @@ static bool end_waits(struct lane *lane, uint64_t batch, bool frees_blocks)
             pool->ops->free(due->region, due->ptr);
         META_DELETE(due);
     }
+    pool_end_transfer(pool);
     drop_waits(finished);
     return has_freed;
 }

@@ -41,7 +41,13 @@ static struct lane *lane_open(timeline *line, tarn_pool *pool, struct ordering *
     lane->settled_batch = 0;
     lane->needed_batch = 0;
     line->references++;
-    list_push(&ordering->lanes, &lane->in_pool);
+
+    /* A lane for a single block goes behind those of attached streams. */
+    struct link **place = &ordering->lanes.first;
+    while (LOAD(line->attachments, relaxed) == 0 && *place &&
+           LOAD(CONTAINER_OF(*place, struct lane, in_pool)->line->attachments, relaxed) > 0)
+        place = &(*place)->next;
+    list_insert(place, &lane->in_pool);
     STORE(lane->pool, pool, release);
     return lane;
 }

@@ -167,6 +167,12 @@ tarn_status timeline_seal(timeline *line)
     return status;
 }
 
+tarn_status timeline_drain(timeline *line)
+{
+    TRY(require_no_capture(line));
+    return DEVICE_CALL(line->device, stream_sync, line->native);
+}
+
 static void poll_events(timeline *line)
 {
     take_lock(line);

@@ -30,6 +30,7 @@ struct lane {
     /* Guarded by the lock of the pool's ordering. */
     struct link in_pool;
     size_t users;
+    atomic_size_t coverers; /* threads between clearing has_new and raising awaited_batch */
     uint64_t awaited_batch; /* covers every block but the new ones */
     uint64_t settled_batch;
     uint64_t needed_batch; /* has_new stays set until this one is closed */
@@ -82,6 +83,9 @@ tarn_status timeline_flush(timeline *line);
 
 /* Covers all its work with a last event, and never uses the native stream again. */
 tarn_status timeline_seal(timeline *line);
+
+/* Waits for a stream on which no event could be recorded. TARN_ERROR_BUSY if it is capturing. */
+tarn_status timeline_drain(timeline *line);
 
 /* The last batch that has finished. Does not wait. */
 uint64_t timeline_poll(timeline *line);
