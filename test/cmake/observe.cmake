@@ -9,6 +9,11 @@ if(TARGET tarn_trace)
     set_tests_properties(recording PROPERTIES ENVIRONMENT ${with_fake_cuda})
 endif()
 
+if(TARGET tarn-bench AND NOT TARN_SANITIZE)
+    tarn_test(recorded-program ${CMAKE_CURRENT_SOURCE_DIR}/observe/recorded-program.sh
+        $<TARGET_FILE:tarn_malloc> $<TARGET_FILE:tarn-bench>)
+endif()
+
 # Runs a suite of test_checkers.py on checked.c, built with the further arguments as its flags.
 function(tarn_checker_test suite)
     string(TOLOWER checked-${suite} name)
