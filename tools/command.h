@@ -10,6 +10,7 @@
 
 int run_affinity(int argc, char **argv);
 int run_config(int argc, char **argv);
+int run_info(int argc, char **argv);
 int run_report(int argc, char **argv);
 
 /* Ends the process with Tarn's own message unless the call succeeded. */

@@ -14,6 +14,7 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    {"info", "[--json]", "The devices and what they can do, or why a backend has none.", run_info},
     {"affinity", "[--json] DEVICE|PCI-ADDRESS", "The NUMA nodes, CPUs and NICs near a device.",
      run_affinity},
     {"config", "[--json] [SPEC] | --manual",

@@ -137,7 +137,10 @@ class Info(Case):
             self.assertEqual(device["device"], f"cuda:{ordinal}")
             self.assertLessEqual({"pinned", "device", "shared"}, set(device["kinds"]))
             self.assertIn("streams", device["capabilities"])
-            self.assertEqual(len(device["peers"]), len(devices) - 1)
+            self.assertEqual(len(device["peers"]), len(devices))
+            self.assertEqual(device["peers"].index("self"), ordinal)
+            reaches = not {"access", "atomics"}.isdisjoint(device["peers"])
+            self.assertEqual("peer_access" in device["capabilities"], reaches)
         self.assertIn("Peer access", self.output("info", LD_LIBRARY_PATH=str(folder)))
 
 
