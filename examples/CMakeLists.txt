@@ -12,6 +12,8 @@ tarn_example(custom_provider custom_provider.c)
 tarn_example(custom_pool custom_pool.c)
 tarn_example(tuner tuner.c)
 
+include(mpi.cmake)
+
 enable_language(CXX)
 tarn_example(containers containers.cpp)
 set_target_properties(example-containers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
