@@ -192,7 +192,7 @@ static void add_scale(plan *schedule)
     add_scale_pair(schedule, regions, "tarn_query among ");
 }
 
-static void add_repeats(plan *schedule)
+static void add_repeats(plan *schedule, const target *memory)
 {
     row work = {.workload = "repeat", .work = WORK_REPEAT, .tarn_only = true};
 
@@ -200,6 +200,9 @@ static void add_repeats(plan *schedule)
     add_row(schedule, work, "reopen and close an IPC handle", "");
     work.repeated = REPEAT_AFFINITY;
     add_row(schedule, work, "repeat an affinity query", "");
+    work.repeated = REPEAT_PEER;
+    if (memory->backend != TARN_BACKEND_HOST)
+        add_row(schedule, work, "repeat a peer query", "");
 }
 
 static size_t fitting_limit(size_t peak_live_bytes)
@@ -238,7 +241,7 @@ void plan_rows(plan *schedule, const target *memory)
     if (wanted(schedule->chosen, "scale"))
         add_scale(schedule);
     if (wanted(schedule->chosen, "repeat"))
-        add_repeats(schedule);
+        add_repeats(schedule, memory);
     if (wants_replay(schedule->chosen))
         add_replays(schedule, false);
     if (wants_fit(schedule->chosen))

@@ -21,7 +21,7 @@ typedef enum row_work {
     WORK_MEAN_OF_TRACES
 } row_work;
 
-typedef enum repeated_call { REPEAT_IPC_OPEN, REPEAT_AFFINITY } repeated_call;
+typedef enum repeated_call { REPEAT_IPC_OPEN, REPEAT_AFFINITY, REPEAT_PEER } repeated_call;
 
 typedef struct row {
     char *title;

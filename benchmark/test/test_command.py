@@ -167,7 +167,9 @@ class Reports(Command):
             )
 
     def test_repeated_calls_have_rows(self):
-        statuses = [row["results"][0]["status"] for row in self.report("repeat")["rows"]]
+        statuses = [
+            row["results"][0]["status"] for row in self.report("repeat")["rows"]
+        ]
         self.assertEqual(statuses, ["ok"] * 2)
 
     def test_scale_rows_compare_with_a_tenth(self):
@@ -281,7 +283,9 @@ class Cuda(Command):
         )
 
     def test_churn_and_replay_run_on_a_stream(self):
-        entrants = self.entrants("--stream", "-j2", "small", "cross", "-t", self.write(TRACE))
+        entrants = self.entrants(
+            "--stream", "-j2", "small", "cross", "-t", self.write(TRACE)
+        )
         self.assertEqual(entrants, [(True, ["tarn"])] * 3)
 
 

@@ -15,6 +15,7 @@
 
 typedef struct repeater {
     tarn_device *device;
+    tarn_device *peer;
     tarn_ipc_handle handle;
 } repeater;
 
@@ -49,6 +50,32 @@ static size_t ask_affinity(void *state, size_t count)
     for (size_t i = 0; i < count; i++)
         check(tarn_device_affinity(self->device, &affinity));
     return count;
+}
+
+static size_t ask_peer(void *state, size_t count)
+{
+    const repeater *self = state;
+    tarn_peer_info link;
+
+    for (size_t i = 0; i < count; i++)
+        check(tarn_peer_query(self->device, self->peer, &link));
+    return count;
+}
+
+/* The next GPU of its backend, which is the same one if there is no other. */
+static tarn_device *open_peer(const tarn_device *device)
+{
+    tarn_device_info info;
+    tarn_device *peer = NULL;
+    int count = 0;
+
+    check(tarn_device_get_info(device, &info));
+    check(tarn_device_count(info.backend, &count));
+
+    char *name = new_text("%s:%d", tarn_backend_name(info.backend), (info.ordinal + 1) % count);
+    check(tarn_device_open(name, &peer));
+    free(name);
+    return peer;
 }
 
 int export_until_closed(const char *spec)
@@ -108,11 +135,13 @@ static void stop_exporter(exporter child)
 sample run_repeat(const contender *who, const row *work, int64_t time_ns)
 {
     static const step_function steps[] = {
-        [REPEAT_IPC_OPEN] = reopen, [REPEAT_AFFINITY] = ask_affinity};
+        [REPEAT_IPC_OPEN] = reopen, [REPEAT_AFFINITY] = ask_affinity, [REPEAT_PEER] = ask_peer};
     allocator heap = who->open(work);
     repeater self = {.device = tarn_pool_device(heap.pool)};
     exporter child = work->repeated == REPEAT_IPC_OPEN ? start_exporter(&self) : (exporter){0};
 
+    if (work->repeated == REPEAT_PEER)
+        self.peer = open_peer(self.device);
     steps[work->repeated](&self, 1);
 
     sample result = time_job(&(timed_job){.heap = &heap,
@@ -124,6 +153,7 @@ sample run_repeat(const contender *who, const row *work, int64_t time_ns)
                              time_ns);
     if (child.process)
         stop_exporter(child);
+    check(tarn_device_close(self.peer));
     allocator_close(&heap);
     return result;
 }
