@@ -57,7 +57,10 @@ class Usage(Case):
 
 class Config(Case):
     def settings(self, *spec, **environment):
-        return {row["key"]: row for row in self.report("config", *spec, **environment)["settings"]}
+        return {
+            row["key"]: row
+            for row in self.report("config", *spec, **environment)["settings"]
+        }
 
     def test_each_value_has_its_source(self):
         conf = "cuda.limit=0.5 GiB;host.decay=1s"
@@ -68,7 +71,9 @@ class Config(Case):
         self.assertEqual(found["decay"], ("10s", "default"))
         self.assertEqual(found["kind"], ("device", "default"))
         self.assertFalse(rows["numa"]["has_effect"])
-        self.assertRegex(self.output("config", TARN_CONF=conf), r"\ndecay +1s +TARN_CONF +How long")
+        self.assertRegex(
+            self.output("config", TARN_CONF=conf), r"\ndecay +1s +TARN_CONF +How long"
+        )
 
     def test_a_fault_is_an_error(self):
         self.refuses("the nearest is 'limit'", "config", TARN_CONF="limt=1G")
@@ -77,15 +82,24 @@ class Config(Case):
 
     def test_no_file_is_made(self):
         with tempfile.TemporaryDirectory() as folder:
-            self.assertEqual(self.settings(f"host,file={folder}/a")["file"]["value"], f"{folder}/a")
+            self.assertEqual(
+                self.settings(f"host,file={folder}/a")["file"]["value"], f"{folder}/a"
+            )
             self.assertEqual(os.listdir(folder), [])
 
     def test_names_stay_text(self):
-        self.assertEqual(self.settings(b"host,name=a\x1b\xff")["name"]["value"], "a\\x1b\\xff")
+        self.assertEqual(
+            self.settings(b"host,name=a\x1b\xff")["name"]["value"], "a\\x1b\\xff"
+        )
         self.assertNotIn("\x1b", self.output("config", "host,name=a\x1b"))
 
     def test_the_manual_has_the_table(self):
-        lines = (ROOT / "docs/settings.md").read_text().partition("\n## Keys\n")[2].splitlines()
+        lines = (
+            (ROOT / "docs/settings.md")
+            .read_text()
+            .partition("\n## Keys\n")[2]
+            .splitlines()
+        )
         self.assertEqual(
             [line for line in lines if line.startswith("|")],
             self.output("config", "--manual").splitlines(),
@@ -100,7 +114,13 @@ class Affinity(Case):
         self.assertEqual((report["cpus"], report["cpu_ids"]), ("0-1,4", [0, 1, 4]))
         nics = [(nic["name"], nic["tier"], nic["rdma"]) for nic in report["nics"][:4]]
         self.assertEqual(
-            nics, [("rdma0", 0, True), ("eth0", 0, False), ("rdma1", 0, True), ("eth1", 1, False)]
+            nics,
+            [
+                ("rdma0", 0, True),
+                ("eth0", 0, False),
+                ("rdma1", 0, True),
+                ("eth1", 1, False),
+            ],
         )
         text = self.output("affinity", "00A1:01:00.0", **MACHINE)
         self.assertRegex(text, r"NUMA nodes +8\nCPUs +3,5\n.*\n +tier 0 +far0")
@@ -116,7 +136,10 @@ class Affinity(Case):
 
 class Info(Case):
     def backends(self, **environment):
-        return {each["name"]: each for each in self.report("info", **environment)["backends"]}
+        return {
+            each["name"]: each
+            for each in self.report("info", **environment)["backends"]
+        }
 
     def test_each_backend_has_devices_or_a_reason(self):
         backends = self.backends()
@@ -157,10 +180,15 @@ class Reports(unittest.TestCase):
         stats = self.leak("")[0]["stats"]
         pools = {pool["name"]: pool for pool in stats["pools"]}
         self.assertEqual(pools["tidy"]["peak_live_bytes"], MIB)
-        sizes = [{"up_to_bytes": 64, "blocks": 2}, {"up_to_bytes": 4 * MIB, "blocks": 1}]
+        sizes = [
+            {"up_to_bytes": 64, "blocks": 2},
+            {"up_to_bytes": 4 * MIB, "blocks": 1},
+        ]
         (provider,), (device,) = stats["providers"], stats["devices"]
         for owner in (pools["leaky"], provider, device):
-            self.assertEqual((owner["live_bytes"], owner["sizes"]), (4 * MIB + 128, sizes))
+            self.assertEqual(
+                (owner["live_bytes"], owner["sizes"]), (4 * MIB + 128, sizes)
+            )
         self.assertEqual((device["device"], device["allocations"]), ("host", 4))
 
     def test_statistics_come_at_a_pools_end_or_at_exit(self):
@@ -172,18 +200,24 @@ class Reports(unittest.TestCase):
 
     def test_only_leaks_are_summed_up(self):
         (line,) = self.leak("leaks=on")[1]
-        self.assertRegex(line, r"'leaky' .* in 3 blocks: 1 of up to 4 MiB, 2 of up to 64 B$")
+        self.assertRegex(
+            line, r"'leaky' .* in 3 blocks: 1 of up to 4 MiB, 2 of up to 64 B$"
+        )
 
     def test_names_stay_text(self):
         name = 'é"\\\n\x1b%s'.encode() + b"\xff\xed\xa0\x80"
         output, lines = self.leak("log=debug,leaks=on,stats=on", name)
         names = [pool["name"] for pool in output["stats"]["pools"]]
         self.assertIn('é"\\\n\x1b%s' + "\ufffd" * 4, names)
-        self.assertTrue(all(line.startswith("tarn: ") and line.isprintable() for line in lines))
+        self.assertTrue(
+            all(line.startswith("tarn: ") and line.isprintable() for line in lines)
+        )
         self.assertTrue(any('é"\\\\x0a\\x1b%s\\xff' in line for line in lines))
 
     @unittest.skipIf(os.geteuid() != 0, "only root can give a file to any group")
-    @unittest.skipIf(os.environ.get("TARN_SANITIZE"), "sanitizers fail in privileged programs")
+    @unittest.skipIf(
+        os.environ.get("TARN_SANITIZE"), "sanitizers fail in privileged programs"
+    )
     def test_a_privileged_program_ignores_the_environment(self):
         conf = "limit=1M,log=debug"
         self.assertEqual(run("test-leaker", "leaky", TARN_CONF=conf).returncode, 1)
