@@ -203,6 +203,7 @@ class Cuda(Command):
             "--json",
             "--trace=run.trace",
         ]
+        conf = f"check=off,{conf}"  # a sanitized build would pad pinned blocks
         output = self.call("TARN_BENCH", *options, "--spec", spec, "replay", conf=conf)
         (row,) = json.loads(output)["rows"]
         return row["results"][0]["reserved_over_live"] * row["peak_live_bytes"]
