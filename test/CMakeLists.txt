@@ -67,7 +67,7 @@ foreach(plugin plugin-one plugin-two)
 endforeach()
 
 # These take any vendor's device as their spec.
-set(gpu_programs memory streams capture stream_model)
+set(gpu_programs shortage memory streams capture stream_model)
 foreach(name ${gpu_programs})
     tarn_test_program(gpu-${name} tarn gpu/${name}.c)
 endforeach()

@@ -170,6 +170,8 @@ bool collect_for_stream(struct lane *heir)
     void *heirs_own = LOAD(heir->own, acquire);
     bool has_moved = false;
 
+    /* Until the heir is known to have new blocks, nobody else could collect them. */
+    pool_begin_transfer(pool);
     for (struct lane *lane = NULL; heirs_own && (lane = lane_next(pool, lane));) {
         void *own = LOAD(lane->own, acquire);
         uint64_t batch =
@@ -183,7 +185,9 @@ bool collect_for_stream(struct lane *heir)
         collect_flush(heir);
     else if (has_moved)
         STORE(heir->has_new, true, release);
-    return count_harvest(has_moved);
+    count_harvest(has_moved);
+    pool_end_transfer(pool);
+    return has_moved;
 }
 
 static tarn_status wait_for_lane(struct lane *lane, bool *has_freed)

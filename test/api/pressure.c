@@ -296,3 +296,12 @@ TEST(a_fence_may_call_its_pool)
     CHECK_OK(tarn_free_after(NOT_NULL(tarn_alloc(pool, MIB)), &fence));
     check_drains(pool);
 }
+
+TEST(realloc_grows_in_place_once_reclaim_has_made_room)
+{
+    tarn_pool *pool = pool_on_fake(fake_of(0), "limit=256M");
+    void *hole = NOT_NULL(tarn_alloc(pool, 100 * MIB));
+    void *block = NOT_NULL(tarn_alloc(pool, 150 * MIB));
+    CHECK_OK(tarn_free(hole));
+    CHECK(tarn_realloc(pool, block, 175 * MIB) == block);
+}

@@ -160,3 +160,53 @@ TEST(watchers_may_come_and_go_while_the_pool_is_busy)
     }
     threads_join(busy);
 }
+
+/* A watcher of one pool frees a block of another, just while that one reports to a new watcher. */
+typedef struct crossing {
+    tarn_pool *pools[2];
+    void *record;
+    atomic_bool is_in_first;
+    atomic_bool is_replaying;
+    atomic_bool has_freed;
+} crossing;
+
+static void free_the_record(void *base, size_t size, uint64_t id, void *context)
+{
+    crossing *cross = context;
+    (void)base, (void)size, (void)id;
+    cross->is_in_first = true;
+    flag_wait(&cross->is_replaying);
+    CHECK_OK(tarn_free(cross->record));
+    cross->has_freed = true;
+}
+
+static void linger_in_replay(void *base, size_t size, uint64_t id, void *context)
+{
+    crossing *cross = context;
+    (void)size, (void)id;
+    cross->is_replaying = true;
+    sleep_ms(20);
+    CHECK(!cross->has_freed && base == cross->record);
+}
+
+static void grow_the_first(void *context, unsigned index)
+{
+    (void)index;
+    NOT_NULL(tarn_alloc(((crossing *)context)->pools[0], KIB));
+}
+
+TEST(a_watcher_of_another_pool_waits_for_a_replay)
+{
+    crossing *cross = test_scratch(sizeof *cross);
+    for (size_t i = 0; i < 2; i++)
+        cross->pools[i] = pool_open("host,pool=proxy,check=off");
+    cross->record = NOT_NULL(tarn_alloc(cross->pools[1], KIB));
+    REQUIRE_OK(tarn_pool_watch(cross->pools[0],
+                               &(tarn_watcher){.backed = free_the_record, .context = cross}));
+
+    thread_group grower = threads_start(1, grow_the_first, cross);
+    flag_wait(&cross->is_in_first);
+    CHECK_OK(tarn_pool_watch(cross->pools[1],
+                             &(tarn_watcher){.backed = linger_in_replay, .context = cross}));
+    threads_join(grower);
+}
