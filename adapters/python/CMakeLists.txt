@@ -5,8 +5,8 @@ if(NOT TARN_BUILD_PYTHON)
 endif()
 enable_language(CXX)
 
-set(hook_sources hooks/cupy.c hooks/graphs.c hooks/pools.c hooks/torch.c)
-add_library(tarn_python SHARED ${hook_sources} hooks/driver.c)
+set(hook_sources hooks/cupy.c hooks/driver.c hooks/graphs.c hooks/pools.c hooks/torch.c)
+add_library(tarn_python SHARED ${hook_sources})
 target_link_libraries(tarn_python PRIVATE tarn::tarn Threads::Threads ${CMAKE_DL_LIBS})
 
 # Apart, and loaded only after PyTorch: PyTorch may need a newer libstdc++ than this would bring in.
@@ -30,7 +30,7 @@ if(SKBUILD)
 endif()
 
 if(TARGET fake_cuda)
-    # The test stands in for driver.c, and needs no exceptions.
+    # The test needs no exceptions.
     tarn_test_program(python-hooks "tarn;fake_cuda" tests/hooks.c ${hook_sources})
     add_test(NAME python-hooks COMMAND test-python-hooks)
 

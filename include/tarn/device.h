@@ -25,6 +25,17 @@ typedef struct tarn_device_info {
     uint64_t reserved[16];
 } tarn_device_info;
 
+typedef struct tarn_capabilities {
+    bool peer_access; /* to at least one other GPU; tarn_peer_query says which */
+    bool ipc;
+    bool streams;
+    bool timers;             /* work on its streams can be timed */
+    bool virtual_memory;     /* its pools can grow in one range */
+    bool virtual_memory_ipc; /* if not, a pool needs growth=regions to export its blocks */
+    bool kinds[10];          /* by tarn_memory_kind */
+    uint64_t reserved[6];
+} tarn_capabilities;
+
 /* Loads the backend's driver on first use and counts its devices. */
 TARN_API tarn_status tarn_device_count(tarn_backend backend, int *count);
 
@@ -43,5 +54,9 @@ TARN_API tarn_status tarn_device_close(tarn_device *device);
 
 /* Makes no driver call. */
 TARN_API tarn_status tarn_device_get_info(const tarn_device *device, tarn_device_info *info);
+
+/* Asks the driver about peers, but opens no other device. */
+TARN_API tarn_status tarn_device_get_capabilities(const tarn_device *device,
+                                                  tarn_capabilities *capabilities);
 
 #endif

@@ -1,4 +1,4 @@
-/* What Tarn knows about an address. None of these calls asks a driver. */
+/* What Tarn knows about an address. Only tarn_query_driver asks a driver. */
 #ifndef TARN_POINTER_H
 #define TARN_POINTER_H
 
@@ -44,6 +44,11 @@ TARN_API tarn_pool *tarn_pool_of(const void *ptr);
 /* Describes the region that holds the address. Takes no lock.
  * A miss is TARN_ERROR_UNKNOWN_POINTER, which does not mean that the memory is the host's. */
 TARN_API tarn_status tarn_query(const void *ptr, tarn_pointer_info *info);
+
+/* Asks the GPU drivers that the process has loaded, every time, and loads none. Level Zero is asked
+ * through the contexts of Tarn's open devices. The handles and the id in `info` are zero, and so is
+ * the region if the driver gives no bounds. TARN_ERROR_UNKNOWN_POINTER if no driver claims it. */
+TARN_API tarn_status tarn_query_driver(const void *ptr, tarn_pointer_info *info);
 
 /* Finds the live block, or wrapped range, that holds all of [ptr, ptr + length).
  * TARN_ERROR_INVALID_ARGUMENT if the range leaves its block or lies in free memory. */

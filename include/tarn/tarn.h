@@ -7,10 +7,12 @@
 #define TARN_TARN_H
 
 #include <tarn/affinity.h>
+#include <tarn/copy.h>
 #include <tarn/device.h>
 #include <tarn/heap.h>
 #include <tarn/ipc.h>
 #include <tarn/log.h>
+#include <tarn/peer.h>
 #include <tarn/plugin.h>
 #include <tarn/pointer.h>
 #include <tarn/pool.h>

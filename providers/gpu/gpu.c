@@ -2,6 +2,7 @@
 
 #include "base/meta.h"
 #include "base/os.h"
+#include "peer/access.h"
 #include "provider/provider.h"
 #include "providers/host/pages.h"
 
@@ -34,10 +35,29 @@ static tarn_status alloc_and_pin(struct gpu *gpu, size_t size, size_t alignment,
     return status;
 }
 
+/* For memory that the driver has refused to take back. */
+static tarn_status cover_again(tarn_device *device, void *base, size_t size, bool is_piece)
+{
+    struct saved_error error;
+
+    error_save(&error);
+    peer_cover(device, base, size, is_piece);
+    return error_restore(&error);
+}
+
+static tarn_status free_grant(struct gpu *gpu, void *base, size_t size)
+{
+    bool was_covered = gpu->sort.kind == TARN_KIND_DEVICE && peer_uncover(base);
+    tarn_status status = unless_shut_down(DEVICE_CALL(gpu->device, free, &gpu->sort, base));
+
+    return status != TARN_OK && was_covered ? cover_again(gpu->device, base, size, false) : status;
+}
+
 static tarn_status gpu_alloc(void *state, size_t size, size_t alignment, void **base)
 {
     struct gpu *gpu = state;
     struct thread_policy policy;
+    struct saved_error error;
 
     if (pins_own_pages(gpu))
         return alloc_and_pin(gpu, size, alignment, base);
@@ -45,7 +65,12 @@ static tarn_status gpu_alloc(void *state, size_t size, size_t alignment, void **
 
     tarn_status status = DEVICE_CALL(gpu->device, alloc, &gpu->sort, size, alignment, base);
     placement_leave(&policy);
-    return status;
+    if (status != TARN_OK || gpu->sort.kind != TARN_KIND_DEVICE ||
+        peer_cover(gpu->device, *base, size, false) == TARN_OK)
+        return status;
+    error_save(&error);
+    free_grant(gpu, *base, size);
+    return error_restore(&error);
 }
 
 static tarn_status gpu_free(void *state, void *base, size_t size)
@@ -53,7 +78,7 @@ static tarn_status gpu_free(void *state, void *base, size_t size)
     struct gpu *gpu = state;
 
     if (!pins_own_pages(gpu))
-        return unless_shut_down(DEVICE_CALL(gpu->device, free, &gpu->sort, base));
+        return free_grant(gpu, base, size);
     TRY(unless_shut_down(DEVICE_CALL(gpu->device, unpin, base)));
     pages_unmap(&gpu->pages, base, size);
     return TARN_OK;
@@ -70,11 +95,13 @@ static tarn_status gpu_unreserve(void *state, void *base, size_t size)
 }
 
 /* Destroys the piece on failure. */
-static tarn_status map_piece(tarn_device *device, void *base, size_t size, uint64_t piece)
+static tarn_status map_piece(tarn_device *device, void *base, size_t size, uint64_t piece,
+                             bool is_own)
 {
     struct saved_error error;
     bool is_mapped = DEVICE_CALL(device, map, base, size, piece) == TARN_OK;
-    if (is_mapped && DEVICE_CALL(device, allow, base, size) == TARN_OK)
+    if (is_mapped && DEVICE_CALL(device, allow, base, size) == TARN_OK &&
+        (!is_own || peer_cover(device, base, size, true) == TARN_OK))
         return TARN_OK;
 
     error_save(&error);
@@ -89,14 +116,16 @@ static tarn_status gpu_back(void *state, void *base, size_t size, uint64_t *piec
     tarn_device *device = ((struct gpu *)state)->device;
 
     TRY(DEVICE_CALL(device, piece_create, size, piece));
-    return map_piece(device, base, size, *piece);
+    return map_piece(device, base, size, *piece, true);
 }
 
 static tarn_status gpu_unback(void *state, void *base, size_t size, uint64_t piece)
 {
     tarn_device *device = ((struct gpu *)state)->device;
 
-    TRY(unless_shut_down(DEVICE_CALL(device, unmap, base, size)));
+    bool was_covered = peer_uncover(base);
+    if (unless_shut_down(DEVICE_CALL(device, unmap, base, size)) != TARN_OK)
+        return was_covered ? cover_again(device, base, size, true) : self.status;
     /* The addresses are unbacked now, whatever becomes of the piece. */
     DEVICE_CALL(device, piece_destroy, piece);
     return TARN_OK;
@@ -188,7 +217,7 @@ static tarn_status gpu_back_imported(void *state, const tarn_ipc_part *part, voi
     tarn_device *device = ((struct gpu *)state)->device;
 
     TRY(DEVICE_CALL(device, piece_import, part->descriptor, part->size, piece));
-    return map_piece(device, base, part->size, *piece);
+    return map_piece(device, base, part->size, *piece, false);
 }
 
 static const tarn_provider_ops gpu_ops = {
@@ -261,6 +290,8 @@ tarn_status gpu_provider_create(tarn_device *device, const struct settings *sett
         status = tarn_provider_create_custom(&gpu_ops, gpu, &info, provider);
     if (status != TARN_OK)
         gpu_destroy(gpu);
+    else
+        (*provider)->covers_peers = info.kind == TARN_KIND_DEVICE;
     return status;
 }
 

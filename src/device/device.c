@@ -10,7 +10,7 @@
 
 static struct list devices;
 
-static bool is_alias(const tarn_device *a, const tarn_device *b)
+static bool is_named_alike(const tarn_device *a, const tarn_device *b)
 {
     if (a->info.backend != b->info.backend || a->is_adopted != b->is_adopted)
         return false;
@@ -28,7 +28,7 @@ static tarn_device *intern(tarn_device *wanted, bool may_add)
 
     lock_take(global_lock(RANK_DEVICES));
     LIST_FOR_EACH (tarn_device, device, &devices, in_process)
-        if (is_alias(device, wanted))
+        if (is_named_alike(device, wanted))
             found = device;
     if (!found && may_add) {
         found = wanted;
@@ -108,6 +108,25 @@ tarn_status device_open(struct device_name name, tarn_device **device)
 tarn_status device_share(tarn_device *device, tarn_device **handle)
 {
     return device ? open_once(device, handle) : tarn_device_open("host", handle);
+}
+
+void device_retain(tarn_device *device)
+{
+    lock_take(global_lock(RANK_DEVICES));
+    device->references++;
+    lock_drop(global_lock(RANK_DEVICES));
+}
+
+tarn_device *device_visit_next(tarn_device *current)
+{
+    lock_take(global_lock(RANK_DEVICES));
+    tarn_device *next = current ? LIST_NEXT(current, tarn_device, in_process)
+                                : LIST_FIRST(&devices, tarn_device, in_process);
+    if (next)
+        next->references++;
+    lock_drop(global_lock(RANK_DEVICES));
+    tarn_device_close(current);
+    return next;
 }
 
 tarn_status tarn_device_count(tarn_backend backend, int *count)

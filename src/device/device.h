@@ -45,6 +45,21 @@ tarn_status device_open(struct device_name name, tarn_device **device);
 /* Another handle on `device`, or one on the host if it is NULL. */
 tarn_status device_share(tarn_device *device, tarn_device **handle);
 
+/* Another handle, for a caller that has one. */
+void device_retain(tarn_device *device);
+
+/* Steps through the open devices, from NULL to NULL, with a handle on the current one. To stop
+ * early, close it. */
+tarn_device *device_visit_next(tarn_device *current);
+
+/* Whether the two are one device in one context, however each was opened. */
+static inline bool device_is_alias(const tarn_device *a, const tarn_device *b)
+{
+    return a->info.backend == b->info.backend && a->info.ordinal == b->info.ordinal &&
+           a->info.sub_device == b->info.sub_device &&
+           a->info.native_context == b->info.native_context;
+}
+
 /* Whether the two are one piece of hardware, whatever their contexts. */
 bool device_is_same(const tarn_device *a, const tarn_device *b);
 

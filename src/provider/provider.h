@@ -12,6 +12,7 @@ struct tarn_provider {
     void *state;
     tarn_provider_info info; /* with every default filled in */
     bool is_self_contained;  /* no other provider competes for its memory */
+    bool covers_peers;       /* it opens all its memory to its device's enabled peers */
     atomic_size_t references;
     struct gauge reserved; /* by all its pools */
     bool has_settings;     /* it is a device's built-in provider */

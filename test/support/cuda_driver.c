@@ -55,6 +55,35 @@ static void copy(void *to, const void *from, size_t size)
     stream_synchronize(copy_stream);
 }
 
+static void *allocate(tarn_memory_kind kind, size_t size)
+{
+    CUdeviceptr address = 0;
+    void *pinned = NULL;
+    if (kind == TARN_KIND_PINNED)
+        IN_CONTEXT(cuMemHostAlloc(&pinned, size, 0));
+    else if (kind == TARN_KIND_SHARED)
+        IN_CONTEXT(cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL));
+    else
+        IN_CONTEXT(cuMemAlloc(&address, size));
+    return pinned ? pinned : (void *)address;
+}
+
+static void release(tarn_memory_kind kind, void *base)
+{
+    if (kind == TARN_KIND_PINNED)
+        IN_CONTEXT(cuMemFreeHost(base));
+    else
+        IN_CONTEXT(cuMemFree((uintptr_t)base));
+}
+
+static void switch_peer(const tarn_device *owner, bool is_on)
+{
+    if (is_on)
+        IN_CONTEXT(cuCtxEnablePeerAccess(gpu_info_of(owner).native_context, 0));
+    else
+        IN_CONTEXT(cuCtxDisablePeerAccess(gpu_info_of(owner).native_context));
+}
+
 CUgraph cuda_capture_end(CUstream stream)
 {
     CUgraph graph = NULL;
@@ -91,6 +120,9 @@ const gpu_vendor cuda_vendor = {
     .stream_synchronize = stream_synchronize,
     .fill_async = fill_async,
     .copy = copy,
+    .alloc = allocate,
+    .free = release,
+    .switch_peer = switch_peer,
     .capture_begin = capture_begin,
     .capture_end = capture_end,
 };

@@ -14,6 +14,8 @@
     X(cuMemcpyAsync) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)                \
     X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamIsCapturing)   \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)                         \
+    X(cuMemAllocManaged) X(cuMemHostAlloc) X(cuMemFreeHost)                                     \
+    X(cuCtxEnablePeerAccess) X(cuCtxDisablePeerAccess)                                          \
     X(cuThreadExchangeStreamCaptureMode)                                                        \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)              \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuGraphDestroy)

@@ -49,7 +49,7 @@ static void finish(void *unused)
         gpu.fake->set_capacity(device, FAKE_GPU_CAPACITY);
 }
 
-void gpu_require(void)
+void gpu_load(void)
 {
     const char *spec = test_spec("cuda:0");
     snprintf(gpu.name, sizeof gpu.name, "%.*s", (int)strcspn(spec, ","), spec);
@@ -62,6 +62,18 @@ void gpu_require(void)
     if (!library)
         test_skip("no such GPU");
     gpu.fake = dlsym(library, FAKE_GPU_CONTROL_SYMBOL);
+}
+
+tarn_device_info gpu_info_of(const tarn_device *device)
+{
+    tarn_device_info info;
+    REQUIRE_OK(tarn_device_get_info(device, &info));
+    return info;
+}
+
+void gpu_require(void)
+{
+    gpu_load();
     if (gpu.fake)
         at_start = gpu.fake->read();
     REQUIRE_OK(tarn_device_open(gpu.name, &gpu.device));

@@ -15,6 +15,12 @@ typedef struct gpu_vendor {
     void (*stream_synchronize)(void *stream);
     void (*fill_async)(void *base, int byte, size_t size, void *stream);
     void (*copy)(void *to, const void *from, size_t size);
+    /* Memory that Tarn knows nothing of. If its context hides it, `adopt` opens that context. */
+    void *(*alloc)(tarn_memory_kind kind, size_t size);
+    void (*free)(tarn_memory_kind kind, void *base);
+    tarn_device *(*adopt)(void);
+    /* The tests' GPU's access to `owner`; NULL if the driver has no switch. */
+    void (*switch_peer)(const tarn_device *owner, bool is_on);
     /* Captures in the mode that other threads' calls can ruin. The end checks that it survived. */
     void (*capture_begin)(void *stream);
     void (*capture_end)(void *stream);
@@ -48,6 +54,11 @@ extern test_gpu gpu;
  * driver or leaks one of its objects, and the fake's settings are restored when it ends. */
 void gpu_require(void);
 void gpu_require_fake(void);
+
+/* The part of gpu_require that leaves Tarn untouched. */
+void gpu_load(void);
+
+tarn_device_info gpu_info_of(const tarn_device *device);
 
 /* For a test that breaks a rule or leaves objects behind on purpose. */
 void gpu_waive_audit(void);

@@ -1,4 +1,5 @@
-/* The tests' vendor table for HIP. Only making a stream depends on the current device. */
+/* The tests' vendor table for HIP. Streams are made on the tests' GPU, and memory on the current
+ * one. */
 #include "hip_driver.h"
 
 #include <dlfcn.h>
@@ -73,6 +74,31 @@ static void copy(void *to, const void *from, size_t size)
     stream_synchronize(copy_stream);
 }
 
+static void *allocate(tarn_memory_kind kind, size_t size)
+{
+    void *base = NULL;
+    if (kind == TARN_KIND_PINNED)
+        CHECK_HIP(hipHostMalloc(&base, size, 0));
+    else if (kind == TARN_KIND_SHARED)
+        CHECK_HIP(hipMallocManaged(&base, size, hipMemAttachGlobal));
+    else
+        CHECK_HIP(hipMalloc(&base, size));
+    return base;
+}
+
+static void release(tarn_memory_kind kind, void *base)
+{
+    CHECK_EQ((kind == TARN_KIND_PINNED ? hip.hipHostFree : hip.hipFree)(base), hipSuccess);
+}
+
+static void switch_peer(const tarn_device *owner, bool is_on)
+{
+    int ordinal = gpu_info_of(owner).ordinal;
+    CHECK_EQ(is_on ? hip.hipDeviceEnablePeerAccess(ordinal, 0)
+                   : hip.hipDeviceDisablePeerAccess(ordinal),
+             hipSuccess);
+}
+
 static void capture_end(void *stream)
 {
     hipGraph_t graph = NULL;
@@ -102,6 +128,9 @@ const gpu_vendor hip_vendor = {
     .stream_synchronize = stream_synchronize,
     .fill_async = fill_async,
     .copy = copy,
+    .alloc = allocate,
+    .free = release,
+    .switch_peer = switch_peer,
     .capture_begin = capture_begin,
     .capture_end = capture_end,
 };

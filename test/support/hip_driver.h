@@ -12,6 +12,8 @@
     X(hipSetDevice) X(hipDeviceGetUuid) X(hipDeviceGetPCIBusId) X(hipMemsetAsync)                 \
     X(hipMemcpyAsync) X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize)     \
     X(hipStreamBeginCapture) X(hipStreamEndCapture) X(hipStreamIsCapturing)                       \
+    X(hipMalloc) X(hipMallocManaged) X(hipHostMalloc) X(hipFree) X(hipHostFree)                   \
+    X(hipDeviceEnablePeerAccess) X(hipDeviceDisablePeerAccess)                                    \
     X(hipThreadExchangeStreamCaptureMode) X(hipGraphDestroy)
 // clang-format on
 

@@ -8,6 +8,11 @@ enum { MAX_HANDLES = 64 };
 
 level_zero_loader level_zero;
 
+/* A runtime's own context on the first GPU, which lasts as long as its allocations. */
+static ze_device_handle_t first_gpu;
+static ze_context_handle_t own_context;
+static size_t own_allocations;
+
 /* Counts the GPUs of the first driver that has any. */
 static uint32_t count_gpus(void)
 {
@@ -23,8 +28,10 @@ static uint32_t count_gpus(void)
         level_zero.driver = drivers[i];
         if (CHECK_ZE(zeDeviceGet(drivers[i], &count, devices)) && count > 0 &&
             CHECK_ZE(zeDeviceGetProperties(devices[0], &properties)) &&
-            properties.type == ZE_DEVICE_TYPE_GPU)
+            properties.type == ZE_DEVICE_TYPE_GPU) {
+            first_gpu = devices[0];
             return count;
+        }
     }
     return 0;
 }
@@ -47,16 +54,9 @@ static void *load(int ordinal)
     return driver ? driver : loader;
 }
 
-static tarn_device_info info_of(const tarn_device *device)
-{
-    tarn_device_info info;
-    REQUIRE_OK(tarn_device_get_info(device, &info));
-    return info;
-}
-
 ze_command_list_handle_t level_zero_list(const tarn_device *device)
 {
-    tarn_device_info info = info_of(device);
+    tarn_device_info info = gpu_info_of(device);
     ze_command_queue_group_properties_t groups[MAX_HANDLES] = {0};
     uint32_t count = MAX_HANDLES;
     for (size_t i = 0; i < MAX_HANDLES; i++)
@@ -87,7 +87,7 @@ static void stream_synchronize(void *stream)
                                 .signal = ZE_EVENT_SCOPE_FLAG_HOST};
     ze_event_pool_handle_t pool = NULL;
     ze_event_handle_t event = NULL;
-    CHECK_ZE(zeEventPoolCreate(info_of(gpu.device).native_context, &one_event, 0, NULL, &pool));
+    CHECK_ZE(zeEventPoolCreate(gpu_info_of(gpu.device).native_context, &one_event, 0, NULL, &pool));
     CHECK_ZE(zeEventCreate(pool, &for_host, &event));
     CHECK_ZE(zeCommandListAppendBarrier(stream, event, 0, NULL));
     CHECK_ZE(zeEventHostSynchronize(event, UINT64_MAX));
@@ -118,6 +118,38 @@ static void copy(void *to, const void *from, size_t size)
     CHECK_ZE(zeCommandListDestroy(stream));
 }
 
+static void *allocate(tarn_memory_kind kind, size_t size)
+{
+    ze_context_desc_t context = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
+    ze_device_mem_alloc_desc_t on_device = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
+    ze_host_mem_alloc_desc_t on_host = {.stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC};
+    void *base = NULL;
+    if (own_allocations++ == 0)
+        CHECK_ZE(zeContextCreate(level_zero.driver, &context, &own_context));
+    if (kind == TARN_KIND_PINNED)
+        CHECK_ZE(zeMemAllocHost(own_context, &on_host, size, 0, &base));
+    else if (kind == TARN_KIND_SHARED)
+        CHECK_ZE(zeMemAllocShared(own_context, &on_device, &on_host, size, 0, first_gpu, &base));
+    else
+        CHECK_ZE(zeMemAllocDevice(own_context, &on_device, size, 0, first_gpu, &base));
+    return base;
+}
+
+static void release(tarn_memory_kind kind, void *base)
+{
+    (void)kind;
+    CHECK_ZE(zeMemFree(own_context, base));
+    if (--own_allocations == 0)
+        CHECK_ZE(zeContextDestroy(own_context));
+}
+
+static tarn_device *adopt(void)
+{
+    tarn_device *device = NULL;
+    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_LEVEL_ZERO, own_context, first_gpu, &device));
+    return device;
+}
+
 static void skip_capture(void *stream)
 {
     (void)stream;
@@ -131,6 +163,9 @@ const gpu_vendor level_zero_vendor = {
     .stream_synchronize = stream_synchronize,
     .fill_async = fill_async,
     .copy = copy,
+    .alloc = allocate,
+    .free = release,
+    .adopt = adopt,
     .capture_begin = skip_capture,
     .capture_end = skip_capture,
     .has_exclusive_streams = true,

@@ -14,7 +14,7 @@
     X(zeCommandListCreateImmediate) X(zeCommandListDestroy) X(zeCommandListAppendBarrier)       \
     X(zeCommandListAppendMemoryFill) X(zeCommandListAppendMemoryCopy)                           \
     X(zeEventPoolCreate) X(zeEventPoolDestroy) X(zeEventCreate) X(zeEventDestroy)               \
-    X(zeEventHostSynchronize)
+    X(zeEventHostSynchronize) X(zeMemAllocDevice) X(zeMemAllocHost) X(zeMemAllocShared) X(zeMemFree)
 // clang-format on
 
 typedef struct level_zero_loader {

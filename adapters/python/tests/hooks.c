@@ -1,7 +1,6 @@
 /* The hooks, called as PyTorch and CuPy call them, on the fake driver. Pools never close, so each
- * test has its own process. This file stands in for hooks/driver.c. */
+ * test has its own process. */
 #include "../hooks/cupy.h"
-#include "../hooks/driver.h"
 #include "../hooks/graphs.h"
 #include "../hooks/pools.h"
 #include "../hooks/torch.h"
@@ -15,22 +14,6 @@ extern const fake_gpu_control fake_gpu_controls;
 static const fake_gpu_control *const fake = &fake_gpu_controls;
 
 static const size_t block = 64 * MIB;
-static unsigned captures;
-static CUstream second_gpu_stream;
-
-tarn_status driver_synchronize(const tarn_device *device)
-{
-    (void)device;
-    CHECK_EQ(captures, 0);
-    fake->complete_all();
-    return TARN_OK;
-}
-
-tarn_status driver_stream_device(void *native_stream, int *device)
-{
-    *device = native_stream == second_gpu_stream;
-    return TARN_OK;
-}
 
 static void check_no_violation(void *unused)
 {
@@ -84,14 +67,12 @@ static void begin_capture(CUstream stream, mempool_id id)
 {
     tarn_torch_begin_capture(0, id, NULL);
     REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
-    captures++;
 }
 
 static void end_capture(CUstream stream, mempool_id id)
 {
     CUgraph graph = NULL;
     CHECK_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
-    captures--;
     tarn_torch_end_capture(0, id);
 }
 
@@ -137,8 +118,7 @@ ISOLATED_TEST(record_stream_delays_reuse)
 ISOLATED_TEST(record_stream_follows_a_stream_of_another_gpu)
 {
     start(2, "");
-    second_gpu_stream = new_stream(1);
-    check_record_stream_delays_reuse(second_gpu_stream);
+    check_record_stream_delays_reuse(new_stream(1));
 }
 
 ISOLATED_TEST(record_stream_leaves_foreign_memory_alone)

@@ -1,0 +1,75 @@
+#include "api/foreign.h"
+
+#include "base/error.h"
+#include "base/names.h"
+#include "device/device.h"
+#include "registry.h"
+
+static bool ask_driver(const struct driver *driver, const void *ptr, struct foreign_memory *memory)
+{
+    *memory = (struct foreign_memory){0};
+    if (!driver->has_private_contexts)
+        return driver->identify(NULL, ptr, memory);
+    for (tarn_device *device = NULL; (device = device_visit_next(device));) {
+        if (device->driver == driver && driver->identify(device, ptr, memory)) {
+            tarn_device_close(device);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool foreign_identify(const void *ptr, tarn_pointer_info *info, struct foreign_memory *memory)
+{
+    for (tarn_backend backend = TARN_BACKEND_HOST + 1; backend < (tarn_backend)BACKEND_COUNT;
+         backend++) {
+        const struct driver *driver = NULL;
+
+        if (registry_driver(backend, &driver) != TARN_OK || !ask_driver(driver, ptr, memory))
+            continue;
+
+        bool has_bounds = (uintptr_t)ptr - (uintptr_t)memory->base < memory->size;
+        *info = (tarn_pointer_info){
+            .native_context = memory->native_context,
+            .region_base = has_bounds ? memory->base : NULL,
+            .region_size = has_bounds ? memory->size : 0,
+            .backend = backend,
+            .device_ordinal = memory->ordinal,
+            .kind = memory->kind,
+            .cpu_accessible = memory->kind != TARN_KIND_DEVICE,
+        };
+        return true;
+    }
+    return false;
+}
+
+static bool is_home(const tarn_device_info *device, tarn_backend backend,
+                    const struct foreign_memory *memory)
+{
+    return device->backend == backend && device->ordinal == memory->ordinal &&
+           (!memory->native_context || device->native_context == memory->native_context) &&
+           (!memory->native_device || device->native_device == memory->native_device);
+}
+
+tarn_status foreign_device(tarn_backend backend, const struct foreign_memory *memory,
+                           tarn_device **device)
+{
+    for (*device = NULL; (*device = device_visit_next(*device));)
+        if (is_home(&(*device)->info, backend, memory))
+            return TARN_OK;
+    if (memory->native_context)
+        return tarn_device_adopt(backend, memory->native_context, memory->native_device, device);
+    return device_open(
+        (struct device_name){.backend = backend, .ordinal = memory->ordinal, .sub_device = -1},
+        device);
+}
+
+tarn_status tarn_query_driver(const void *ptr, tarn_pointer_info *info)
+{
+    struct foreign_memory memory;
+
+    REQUIRE(info);
+    if (ptr && foreign_identify(ptr, info, &memory))
+        return TARN_OK;
+    return tarn_fail(TARN_ERROR_UNKNOWN_POINTER, "no loaded GPU driver claims %p", ptr);
+}
