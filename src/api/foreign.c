@@ -19,10 +19,10 @@ static bool ask_driver(const struct driver *driver, const void *ptr, struct fore
     return false;
 }
 
+/* HIP is asked before CUDA, on which it may be a layer. */
 bool foreign_identify(const void *ptr, tarn_pointer_info *info, struct foreign_memory *memory)
 {
-    for (tarn_backend backend = TARN_BACKEND_HOST + 1; backend < (tarn_backend)BACKEND_COUNT;
-         backend++) {
+    for (tarn_backend backend = BACKEND_COUNT - 1; backend > TARN_BACKEND_HOST; backend--) {
         const struct driver *driver = NULL;
 
         if (registry_driver(backend, &driver) != TARN_OK || !ask_driver(driver, ptr, memory))

@@ -59,7 +59,9 @@ class WrappedTensor(unittest.TestCase):
     def describe(self, query):
         info = PointerInfo()
         self.call(query, c_void_p(self.base.value + 57), byref(info))
-        self.assertEqual((info.backend, info.device_ordinal, info.kind), (CUDA, 0, DEVICE_KIND))
+        self.assertEqual(
+            (info.backend, info.device_ordinal, info.kind), (CUDA, 0, DEVICE_KIND)
+        )
         return info
 
     def check_copy_and_fill(self):
@@ -79,13 +81,22 @@ class WrappedTensor(unittest.TestCase):
         deleted = []
         self.call("device_open", b"cuda:0", byref(device))
         deleter = Deleter(lambda base, size, _: deleted.append((base, size)))
-        self.call("wrap", self.base, self.size, byref(WrapOptions(device=device, deleter=deleter)))
+        self.call(
+            "wrap",
+            self.base,
+            self.size,
+            byref(WrapOptions(device=device, deleter=deleter)),
+        )
         self.call("device_close", device)
 
         info = self.describe("query")
-        self.assertEqual((info.region_base, info.region_size), (self.base.value, 4 * COUNT))
+        self.assertEqual(
+            (info.region_base, info.region_size), (self.base.value, 4 * COUNT)
+        )
         self.check_copy_and_fill()
-        self.call("fill", self.base, 0, c_size_t(4 * COUNT + 1), status=INVALID_ARGUMENT)
+        self.call(
+            "fill", self.base, 0, c_size_t(4 * COUNT + 1), status=INVALID_ARGUMENT
+        )
 
         self.call("unwrap", self.base)
         self.assertEqual(deleted, [(self.base.value, 4 * COUNT)])

@@ -98,19 +98,17 @@ static void capture_end(void *stream)
         CHECK_CUDA(cuGraphDestroy(graph));
 }
 
-/* A test that stops in mid-capture would make all the later ones fail. */
-static void end_abandoned_capture(void *stream)
+static bool is_capturing(void *stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     IN_CONTEXT(cuStreamIsCapturing(stream, &status));
-    if (status != CU_STREAM_CAPTURE_STATUS_NONE)
-        capture_end(stream);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 static void capture_begin(void *stream)
 {
     IN_CONTEXT(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    test_defer(end_abandoned_capture, stream);
+    gpu_defer_capture_end(stream);
 }
 
 const gpu_vendor cuda_vendor = {
@@ -124,5 +122,6 @@ const gpu_vendor cuda_vendor = {
     .free = release,
     .switch_peer = switch_peer,
     .capture_begin = capture_begin,
+    .is_capturing = is_capturing,
     .capture_end = capture_end,
 };

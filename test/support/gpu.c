@@ -87,6 +87,17 @@ void gpu_require_fake(void)
         test_skip("needs the fake driver");
 }
 
+static void end_abandoned_capture(void *stream)
+{
+    if (gpu.vendor->is_capturing(stream))
+        gpu.vendor->capture_end(stream);
+}
+
+void gpu_defer_capture_end(void *stream)
+{
+    test_defer(end_abandoned_capture, stream);
+}
+
 void gpu_waive_audit(void)
 {
     audit_waived = true;

@@ -24,6 +24,7 @@ typedef struct gpu_vendor {
     /* Captures in the mode that other threads' calls can ruin. The end checks that it survived. */
     void (*capture_begin)(void *stream);
     void (*capture_end)(void *stream);
+    bool (*is_capturing)(void *stream);
 
     /* Where a driver differs from CUDA's. */
     bool has_exclusive_streams; /* not thread-safe, and there is no default one */
@@ -59,6 +60,9 @@ void gpu_require_fake(void);
 void gpu_load(void);
 
 tarn_device_info gpu_info_of(const tarn_device *device);
+
+/* A test that stops in mid-capture would make all the later ones fail. */
+void gpu_defer_capture_end(void *stream);
 
 /* For a test that breaks a rule or leaves objects behind on purpose. */
 void gpu_waive_audit(void);

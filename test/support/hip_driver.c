@@ -107,18 +107,17 @@ static void capture_end(void *stream)
         CHECK_HIP(hipGraphDestroy(graph));
 }
 
-static void end_abandoned_capture(void *stream)
+static bool is_capturing(void *stream)
 {
     hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
     CHECK_HIP(hipStreamIsCapturing(stream, &status));
-    if (status != hipStreamCaptureStatusNone)
-        capture_end(stream);
+    return status != hipStreamCaptureStatusNone;
 }
 
 static void capture_begin(void *stream)
 {
     CHECK_HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    test_defer(end_abandoned_capture, stream);
+    gpu_defer_capture_end(stream);
 }
 
 const gpu_vendor hip_vendor = {
@@ -132,5 +131,6 @@ const gpu_vendor hip_vendor = {
     .free = release,
     .switch_peer = switch_peer,
     .capture_begin = capture_begin,
+    .is_capturing = is_capturing,
     .capture_end = capture_end,
 };
