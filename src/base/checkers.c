@@ -2,7 +2,19 @@
  * library needs neither at run time. */
 #include "base/checkers.h"
 
+#ifdef TARN_HAS_VALGRIND
 #include <valgrind/memcheck.h>
+#else
+/* Each request goes unanswered, as it does outside Valgrind. */
+#define UNANSWERED(a, b, c) ((void)(a), (void)(b), (void)(c), 0)
+#define VALGRIND_GET_VBITS(base, bits, size) UNANSWERED(base, bits, size)
+#define VALGRIND_MAKE_MEM_NOACCESS(base, size) UNANSWERED(base, size, 0)
+#define VALGRIND_MAKE_MEM_DEFINED(base, size) UNANSWERED(base, size, 0)
+#define VALGRIND_CREATE_MEMPOOL(owner, zone, is_zeroed) (void)UNANSWERED(owner, zone, is_zeroed)
+#define VALGRIND_DESTROY_MEMPOOL(owner) (void)(owner)
+#define VALGRIND_MEMPOOL_ALLOC(owner, block, size) (void)UNANSWERED(owner, block, size)
+#define VALGRIND_MEMPOOL_FREE(owner, block) (void)UNANSWERED(owner, block, 0)
+#endif
 
 /* Named through labels, since the sanitizers' own names are reserved in C. */
 #define SANITIZER_CALL(name, symbol) \

@@ -32,7 +32,7 @@ endfunction()
 if(NOT TARN_SANITIZE MATCHES thread)
     tarn_checker_test(Asan -fsanitize=address)
 endif()
-if(NOT TARN_SANITIZE)
+if(TARN_HAS_VALGRIND AND NOT TARN_SANITIZE)
     tarn_checker_test(Valgrind)
 endif()
 
