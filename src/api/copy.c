@@ -1,4 +1,5 @@
 /* Copies and fills: finding what each range is, and who can do the work. */
+#include "api/block.h"
 #include "api/foreign.h"
 #include "api/reach.h"
 #include "base/meta.h"
@@ -54,7 +55,7 @@ static tarn_status find_place(const void *ptr, size_t size, struct place *place)
                          size, ptr);
     if (tarn_query(ptr, &place->memory) != TARN_OK)
         return find_untracked(place, size);
-    return tarn_query_block(ptr, size, &(tarn_block_info){0});
+    return query_bounds(ptr, size, &(tarn_block_info){0});
 }
 
 /* A driver copies between its contexts on one GPU, unless they hide their memory. */

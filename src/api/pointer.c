@@ -48,6 +48,8 @@ COLD tarn_status refuse_unowned(const void *ptr, const struct record *record)
 {
     if (!record)
         return fail_unknown_pointer(ptr);
+    if (record_is_import(record))
+        return refuse_import(ptr);
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                      "%p lies in a wrapped range, which is no pool's block: see tarn_unwrap", ptr);
 }
@@ -68,19 +70,24 @@ void *live_block_around(struct owner owner, const void *ptr, size_t *size)
     return NULL;
 }
 
-static tarn_status describe_block(const struct record *record, const void *ptr,
+static bool cannot_tell(struct owner owner, const void *ptr)
+{
+    return !owner.pool->ops->find_block && owner.pool->ops->usable_size(owner.region, ptr) == 0;
+}
+
+static tarn_status describe_block(const struct record *record, const void *ptr, bool takes_region,
                                   tarn_block_info *block)
 {
     tarn_pointer_info info;
 
     record_read(record, &info);
-    if (!info.pool) {
+
+    struct owner owner = {info.pool, LOAD(record->region, acquire)};
+    if (!info.pool || (takes_region && cannot_tell(owner, ptr))) {
         *block = (tarn_block_info){
             .base = info.region_base, .size = info.region_size, .backing_id = info.region_id};
         return TARN_OK;
     }
-
-    struct owner owner = {info.pool, LOAD(record->region, acquire)};
     block->base = live_block_around(owner, ptr, &block->size);
     if (!block->base)
         return self.status;
@@ -88,17 +95,16 @@ static tarn_status describe_block(const struct record *record, const void *ptr,
     return TARN_OK;
 }
 
-tarn_status tarn_query_block(const void *ptr, size_t length, tarn_block_info *info)
+static tarn_status query_range(const void *ptr, size_t length, bool takes_region,
+                               tarn_block_info *info)
 {
     tarn_block_info block = {0};
-
-    REQUIRE(info);
 
     /* Held, because the address may be free memory that another thread is releasing. */
     const struct record *record = tracker_hold((uintptr_t)ptr);
     if (!record)
         return self.status;
-    tarn_status status = describe_block(record, ptr, &block);
+    tarn_status status = describe_block(record, ptr, takes_region, &block);
     tracker_let_go();
     TRY(status);
 
@@ -109,4 +115,15 @@ tarn_status tarn_query_block(const void *ptr, size_t length, tarn_block_info *in
                          ptr, block.size, block.base);
     *info = block;
     return TARN_OK;
+}
+
+tarn_status tarn_query_block(const void *ptr, size_t length, tarn_block_info *info)
+{
+    REQUIRE(info);
+    return query_range(ptr, length, false, info);
+}
+
+tarn_status query_bounds(const void *ptr, size_t length, tarn_block_info *info)
+{
+    return query_range(ptr, length, true, info);
 }

@@ -1,6 +1,7 @@
 #include "api/reclaim.h"
 
 #include "base/log.h"
+#include "ipc/cache.h"
 #include "pool/account.h"
 #include "stream/attach.h"
 #include "stream/collect.h"
@@ -140,6 +141,16 @@ static bool is_over_after_siblings(struct request *request, bool waits)
     return false;
 }
 
+/* A closed import may be all that keeps another process's released memory in use. */
+static bool is_over_after_imports(struct request *request)
+{
+    const tarn_provider *provider = request->pool->provider;
+    bool competes = request->shortage != SHORT_OF_LIMIT && request->shortage != SHORT_OF_BUDGET &&
+                    !provider->is_self_contained && provider->info.kind != TARN_KIND_PINNED;
+
+    return is_over(request, competes && imports_release(provider->info.device));
+}
+
 static bool is_over_after_reclaim(struct request *request)
 {
     request->has_progressed = true;
@@ -149,7 +160,7 @@ static bool is_over_after_reclaim(struct request *request)
         request->has_progressed = false;
         if (is_over_after_own_pool(request) || is_over_after_siblings(request, false) ||
             is_over_after_siblings(request, true) ||
-            is_over_after_transfers(request, request->pool))
+            is_over_after_transfers(request, request->pool) || is_over_after_imports(request))
             return true;
         request->has_progressed |= harvests != collect_harvests() ||
                                    (request->shortage != SHORT_OF_LIMIT && pools_await_withdrawn());

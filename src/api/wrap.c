@@ -1,4 +1,5 @@
 /* Tracking memory that no pool owns. */
+#include "api/block.h"
 #include "base/meta.h"
 #include "provider/provider.h"
 #include "tracker/tracker.h"
@@ -24,6 +25,9 @@ tarn_status tarn_wrap(void *base, size_t size, const tarn_wrap_options *options)
     REQUIRE(base);
     if (size == 0)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "a wrapped range cannot be empty");
+    /* The tracker sees only a pool's regions, and not the blocks in them. */
+    if (tarn_pool_of(base))
+        TRY(query_bounds(base, size, &(tarn_block_info){0}));
     TRY(complete_memory_info_at(base, &memory));
 
     struct wrap *wrap = META_NEW(struct wrap);

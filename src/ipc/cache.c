@@ -2,6 +2,8 @@
  *
  * The RANK_IPC lock guards everything here. Imports are mapped before it is taken, and unmapped
  * after it is dropped. */
+#include "ipc/cache.h"
+
 #include "base/lock.h"
 #include "ipc/import.h"
 #include "ipc/importer.h"
@@ -102,8 +104,8 @@ static tarn_status serve(struct import *import, const struct handle *handle, voi
     return TARN_OK;
 }
 
-/* The pin keeps tarn_unwrap off the record. A custom provider may open its own process's memory in
- * place, and then the pool's record stands. */
+/* A custom provider may open its own process's memory in place, and then the pool's record stands.
+ */
 static tarn_status track(struct import *import)
 {
     tarn_provider_info memory = import->provider->info;
@@ -113,28 +115,13 @@ static tarn_status track(struct import *import)
 
     tarn_pointer_info info = describe_region(&memory, (void *)import->base, import->size);
     info.provider = import->provider;
-    TRY(tracker_insert(&info, NULL, NULL, &import->record));
-    tracker_pin(import->base);
-    return TARN_OK;
-}
-
-static bool untrack(struct import *import)
-{
-    if (!import->record)
-        return true;
-    tracker_unpin(import->record);
-    if (tracker_remove(import->record) == TARN_OK)
-        return true;
-    lock_take(global_lock(RANK_TRACKER));
-    import->record->pins++;
-    lock_drop(global_lock(RANK_TRACKER));
-    return false;
+    return tracker_insert(&info, NULL, NULL, &import->record);
 }
 
 /* Moves an idle import to the list of those to unmap. One that a pool is built on stays. */
 static void evict(struct import *import, struct list *evicted)
 {
-    if (!untrack(import))
+    if (import->record && tracker_remove(import->record) != TARN_OK)
         return;
     leave_state(import);
     list_remove(&import->by_chain);
@@ -179,8 +166,9 @@ static void drop_stale(void)
     struct list evicted = {0};
 
     take_lock();
+    views_note_endings();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
-        if (!is_live(import))
+        if (import->view->has_ended || !is_live(import))
             evict(import, &evicted);
     unlock_and_destroy(&evicted);
 }
@@ -347,6 +335,24 @@ tarn_status tarn_ipc_purge(const tarn_provider *provider)
         if (!provider || import->provider == provider)
             evict(import, &evicted);
     return unlock_and_destroy(&evicted);
+}
+
+bool imports_release(const tarn_device *device)
+{
+    struct list evicted = {0};
+
+    take_lock();
+    LIST_FOR_EACH (struct import, import, &cache.idle, in_state) {
+        const struct origin *origin = &import->chain.origin;
+
+        if (origin->backend == device->info.backend &&
+            memcmp(origin->uuid, device->info.uuid, sizeof origin->uuid) == 0)
+            evict(import, &evicted);
+    }
+
+    bool had_any = LIST_FIRST(&evicted, struct import, in_state) != NULL;
+    unlock_and_destroy(&evicted);
+    return had_any;
 }
 
 tarn_status tarn_ipc_set_budget(size_t bytes)

@@ -4,18 +4,6 @@
 #include "ipc/share.h"
 #include "pool/pieces.h"
 
-/* How many bytes of its block lie from `ptr` on. A pool that cannot tell gives all its region. */
-static tarn_status measure(const void *ptr, const tarn_pointer_info *info, uint64_t *size)
-{
-    tarn_block_info block = {.base = info->region_base, .size = info->region_size};
-    tarn_status status = tarn_query_block(ptr, 1, &block);
-
-    if (status != TARN_OK && (!info->pool || info->pool->ops->find_block))
-        return status;
-    *size = (uintptr_t)block.base + block.size - (uintptr_t)ptr;
-    return TARN_OK;
-}
-
 /* The innermost pool around the address whose provider can export; memory that is wrapped or pooled
  * inside a block is shared as part of that block. */
 static struct owner exporter_of(const void *ptr)
@@ -113,10 +101,12 @@ tarn_status tarn_ipc_export(const void *ptr, tarn_ipc_handle *handle)
 {
     struct handle made = {0};
     tarn_pointer_info info;
+    tarn_block_info block;
 
     REQUIRE(handle);
     TRY(tarn_query(ptr, &info));
-    TRY(measure(ptr, &info, &made.size));
+    TRY(query_bounds(ptr, 1, &block));
+    made.size = (uintptr_t)block.base + block.size - (uintptr_t)ptr;
 
     struct owner owner = exporter_of(ptr);
     if (!owner.pool)

@@ -37,16 +37,26 @@ static void close_keeping_errno(int descriptor)
     errno = code;
 }
 
+struct path {
+    char text[64];
+};
+
+static struct path path_of(const struct source *source, int number)
+{
+    struct path path;
+
+    (void)snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", source->process, number);
+    return path;
+}
+
 /* Needs only the right to inspect the exporter, which Yama and containers leave alone. It looks
  * before it opens, since a handle may name any descriptor, and opening some sets a device going. */
 static int reopen(const struct source *source, const struct wish *wish)
 {
     char path[64];
     int descriptor = -1;
+    int place = open(path_of(source, wish->number).text, O_PATH | O_CLOEXEC);
 
-    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", source->process, wish->number);
-
-    int place = open(path, O_PATH | O_CLOEXEC);
     if (place < 0)
         return -1;
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", place);
@@ -83,9 +93,24 @@ tarn_status refuse_descriptor(const struct source *source)
                      source->process);
 }
 
+bool source_is_visible(const struct source *source, int number, int copy)
+{
+    struct stat theirs;
+    struct stat ours;
+
+    return !source->carried ||
+           (stat(path_of(source, number).text, &theirs) == 0 && fstat(copy, &ours) == 0 &&
+            theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
+}
+
+bool process_has_ended(int process)
+{
+    return kill(process, 0) != 0 && errno == ESRCH;
+}
+
 static tarn_status refuse_unreachable(const struct source *source, int code)
 {
-    if (code == ESRCH || code == EBADF || (kill(source->process, 0) != 0 && errno == ESRCH))
+    if (code == ESRCH || code == EBADF || process_has_ended(source->process))
         return refuse_descriptor(source);
     if (code == EMFILE || code == ENFILE || code == ENOMEM) {
         errno = code;

@@ -17,6 +17,11 @@ struct source {
 tarn_status fetch_ledger(struct source *source, int number, int *descriptor);
 tarn_status fetch_part(struct source *source, const struct entry *entry, int *descriptor);
 
+/* Whether the source's id names, in this PID namespace, a process that has `copy` as `number`. */
+bool source_is_visible(const struct source *source, int number, int copy);
+
+bool process_has_ended(int process);
+
 /* For a descriptor that is not what the handle says it is. */
 tarn_status refuse_descriptor(const struct source *source);
 

@@ -5,9 +5,11 @@
 #include "ipc/ledger.h"
 #include "registry.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct share {
     struct link in_bucket;
@@ -21,6 +23,25 @@ struct share {
 static struct list buckets[BUCKET_COUNT];
 static struct list all;
 static atomic_bool has_exported; /* spares other processes the lock on each release */
+
+/* A child's copy of a GPU piece's descriptor would keep the memory in use after the parent has
+ * released it. A custom provider's descriptors are its own to close. */
+static void close_inherited_pieces(void)
+{
+    LIST_FOR_EACH (struct share, share, &all, in_all) {
+        struct entry *entry = &share->entry;
+
+        if (entry->is_piece && !entry->origin.provider[0] && entry->part.descriptor >= 0) {
+            close(entry->part.descriptor);
+            entry->part.descriptor = -1;
+        }
+    }
+}
+
+__attribute__((constructor(101))) static void guard_fork(void)
+{
+    pthread_atfork(NULL, NULL, close_inherited_pieces);
+}
 
 struct origin origin_of(const tarn_provider *provider)
 {

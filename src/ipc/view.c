@@ -24,7 +24,7 @@ static struct view *find(uint64_t key)
 }
 
 /* Racing threads may each add a view, which does no harm. */
-static tarn_status map(int descriptor, uint64_t key, struct view **view)
+static tarn_status map(int descriptor, uint64_t key, int process, struct view **view)
 {
     void *ledger = mmap(NULL, sizeof(struct ledger), PROT_READ, MAP_SHARED, descriptor, 0);
 
@@ -36,7 +36,7 @@ static tarn_status map(int descriptor, uint64_t key, struct view **view)
         munmap(ledger, sizeof(struct ledger));
         return TARN_ERROR_OUT_OF_MEMORY;
     }
-    **view = (struct view){.ledger = ledger, .key = key, .references = 1};
+    **view = (struct view){.ledger = ledger, .key = key, .process = process, .references = 1};
     lock_take(global_lock(RANK_IPC));
     list_push(&views, &(*view)->in_process);
     lock_drop(global_lock(RANK_IPC));
@@ -55,7 +55,10 @@ tarn_status view_open(struct source *source, const struct chain *chain, struct v
         head[1] != chain->ledger_key)
         status = refuse_descriptor(source);
     else if (!(*view = find(chain->ledger_key)))
-        status = map(descriptor, chain->ledger_key, view);
+        status = map(
+            descriptor, chain->ledger_key,
+            source_is_visible(source, chain->ledger_descriptor, descriptor) ? source->process : 0,
+            view);
     close(descriptor);
     return status;
 }
@@ -73,4 +76,11 @@ void view_close(struct view *view)
         munmap((void *)view->ledger, sizeof *view->ledger);
         META_DELETE(view);
     }
+}
+
+void views_note_endings(void)
+{
+    LIST_FOR_EACH (struct view, view, &views, in_process)
+        if (view->process && !view->has_ended)
+            view->has_ended = process_has_ended(view->process);
 }

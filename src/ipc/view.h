@@ -8,12 +8,17 @@
 struct view {
     const struct ledger *ledger;
     uint64_t key;
-    size_t references; /* guarded by the RANK_IPC lock, as is the link */
+    int process;       /* 0 if its id may mean nothing here */
+    size_t references; /* guarded by the RANK_IPC lock, as is the rest */
+    bool has_ended;
     struct link in_process;
 };
 
 /* Always goes to the source, which shows that its process is still the exporter. */
 tarn_status view_open(struct source *source, const struct chain *chain, struct view **view);
 void view_close(struct view *view);
+
+/* Sets `has_ended`, with a system call for each exporter. Needs the lock. */
+void views_note_endings(void);
 
 #endif

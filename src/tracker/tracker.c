@@ -178,11 +178,12 @@ static void repaint(tracker_slot *node, size_t level, struct span span, uintptr_
 static tarn_status refuse_overlap(struct span span, const struct record *other)
 {
     struct span taken = span_of(other);
+    const char *unpooled = record_is_import(other) ? "import" : "wrapped range";
 
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                      "the range at %p (%zu bytes) overlaps the %s at %p (%zu bytes)",
                      (void *)span.base, span.end - span.base,
-                     record_pool(other) ? "pool region" : "wrapped range", (void *)taken.base,
+                     record_pool(other) ? "pool region" : unpooled, (void *)taken.base,
                      taken.end - taken.base);
 }
 
@@ -192,7 +193,7 @@ static tarn_status check_placement(struct span span, tarn_pool *pool, const stru
 
     if (other != slot_naming(parent))
         return refuse_overlap(span, other ? (struct record *)other : parent);
-    if (parent == &untracked || record_pool(parent) != pool)
+    if (parent == &untracked || record_pool(parent) != pool || record_is_import(parent))
         return TARN_OK;
 
     /* A pool cannot lie in itself, and unwrapping could not tell two equal wraps apart. */
@@ -310,21 +311,30 @@ tarn_status tracker_remove(struct record *record)
     return remove_and_unlock(record);
 }
 
+tarn_status refuse_import(const void *ptr)
+{
+    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                     "%p is imported from another process: see tarn_ipc_close", ptr);
+}
+
 tarn_status tracker_remove_wrap(uintptr_t base, void **owner)
 {
     take_lock();
     struct record *innermost = tracker_walk(base);
     for (struct record *record = innermost; record && record != &untracked;
          record = record->parent) {
-        if (!record_pool(record) && span_of(record).base == base) {
+        if (!record_pool(record) && !record_is_import(record) && span_of(record).base == base) {
             *owner = record->owner;
             return remove_and_unlock(record);
         }
     }
+    bool is_import = innermost && record_is_import(innermost);
     drop_lock();
 
     if (!innermost)
         return fail_unknown_pointer((void *)base);
+    if (is_import)
+        return refuse_import((void *)base);
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "no wrapped range starts at %p", (void *)base);
 }
 

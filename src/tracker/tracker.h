@@ -54,8 +54,11 @@ tarn_status tracker_insert(const tarn_pointer_info *info, tarn_region *region, v
  * TARN_ERROR_BUSY while a pool or a pin is on it. */
 tarn_status tracker_remove(struct record *record);
 
-/* Removes the innermost region that starts at `base` and has no pool, and gives its owner. */
+/* Removes the innermost wrapped range that starts at `base`, and gives its owner. */
 tarn_status tracker_remove_wrap(uintptr_t base, void **owner);
+
+/* For an import that was passed as a block or a wrapped range. */
+tarn_status refuse_import(const void *ptr);
 
 /* TARN_ERROR_BUSY if tracker_remove would say so. */
 tarn_status tracker_check_unused(struct record *record);
@@ -125,6 +128,13 @@ static ALWAYS_INLINE tarn_pool *record_pool(const struct record *record)
 {
     _Static_assert(offsetof(tarn_pointer_info, pool) == 0, "the pool is the first word");
     return (tarn_pool *)LOAD(record->info[0], acquire);
+}
+
+/* A wrapped range has no pool either, but nor has it a provider. */
+static inline bool record_is_import(const struct record *record)
+{
+    return !record_pool(record) &&
+           LOAD(record->info[offsetof(tarn_pointer_info, provider) / sizeof(uint64_t)], acquire);
 }
 
 static ALWAYS_INLINE uint64_t record_id(const struct record *record)

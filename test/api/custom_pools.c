@@ -312,3 +312,16 @@ TEST(a_mark_holds_back_a_plain_free)
     check_drains(simple->handle);
     CHECK_EQ(simple->frees, 1);
 }
+
+TEST(without_find_block_the_region_bounds_an_interior_pointer)
+{
+    simple_pool *simple = simple_on(tarn_pool_provider(pool_open("host")));
+    char *block = NOT_NULL(tarn_alloc(simple->handle, BLOCK_BYTES));
+
+    CHECK_OK(tarn_fill(block + 1, 7, BLOCK_BYTES - 1));
+    CHECK_OK(tarn_copy(block, block + BLOCK_BYTES - 1, 1));
+    CHECK_EQ(*block, 7);
+    CHECK_STATUS(tarn_fill(block + 1, 7, BLOCK_BYTES), TARN_ERROR_INVALID_ARGUMENT);
+    REQUIRE_OK(tarn_wrap(block + 1, 1, NULL));
+    CHECK_OK(tarn_unwrap(block + 1));
+}

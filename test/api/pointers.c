@@ -122,6 +122,16 @@ TEST(a_wrap_inside_a_block_wins_until_it_is_removed)
     CHECK(tarn_pool_of(block + 10) == pool);
 }
 
+TEST(a_wrap_that_leaves_its_block_is_refused)
+{
+    tarn_pool *pool = pool_open("host");
+    char *block = NOT_NULL(tarn_alloc(pool, KIB));
+    CHECK_STATUS(tarn_wrap(block + 512, KIB, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_ERROR_SAYS("leave their block");
+    CHECK_STATUS(tarn_wrap(leave_idle(pool, MIB), 64, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_ERROR_SAYS("no live block");
+}
+
 TEST(the_innermost_pool_answers_and_pins_its_parent)
 {
     tarn_pool *outer = pool_open("host");

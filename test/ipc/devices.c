@@ -76,3 +76,23 @@ TEST(a_driver_that_fails_midway_leaves_nothing_mapped)
     CHECK_EQ(count_descriptors(), descriptors);
     CHECK_OK(tarn_ipc_close(must_open(&exported)));
 }
+
+TEST(a_full_device_empties_the_cache_but_a_pools_limit_does_not)
+{
+    if (!is_on_gpu())
+        test_skip("needs a GPU");
+    gpu_require_fake();
+    remote_start("");
+
+    message exported = remote_export(remote_alloc(MIB));
+    tarn_pool *limited = pool_open("%s,limit=64M", memory_spec());
+    tarn_pool *pool = pool_open("%s", memory_spec());
+
+    CHECK_OK(tarn_ipc_close(must_open(&exported)));
+    NOT_NULL(tarn_alloc(limited, 40 * MIB));
+    CHECK_FAILS(tarn_alloc(limited, 40 * MIB), TARN_ERROR_OUT_OF_MEMORY);
+    CHECK_LE(MIB, cache_stats().idle_bytes);
+    gpu.fake->set_capacity(0, 64 * MIB);
+    CHECK_FAILS(tarn_alloc(pool, 40 * MIB), TARN_ERROR_OUT_OF_MEMORY);
+    CHECK_EQ(cache_stats().idle_bytes, 0);
+}

@@ -105,7 +105,11 @@ TEST(an_import_resolves_but_is_no_block_or_wrap)
     CHECK_EQ(info.kind, is_on_gpu() ? TARN_KIND_DEVICE : TARN_KIND_HOST);
     CHECK(!is_on_gpu() || info.device == gpu.device);
     CHECK_STATUS(tarn_free(ptr), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK(tarn_unwrap(info.region_base) != TARN_OK);
+    CHECK_ERROR_SAYS("tarn_ipc_close");
+    CHECK_OK(tarn_wrap(info.region_base, info.region_size, NULL));
+    CHECK_OK(tarn_unwrap(info.region_base));
+    CHECK_STATUS(tarn_unwrap(info.region_base), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_ERROR_SAYS("tarn_ipc_close");
     CHECK_STATUS(tarn_ipc_export(ptr, &again), TARN_ERROR_UNSUPPORTED);
     CHECK_OK(tarn_ipc_close(ptr));
     CHECK_STATUS(tarn_ipc_close(ptr), TARN_ERROR_INVALID_ARGUMENT);

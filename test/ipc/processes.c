@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -142,6 +143,42 @@ TEST(a_killed_exporter_leaves_stale_handles_and_imports_that_close)
     CHECK_OK(tarn_ipc_close(ptr));
     CHECK_OK(tarn_ipc_purge(NULL));
     CHECK_STATUS(try_open(&exported, &ptr), TARN_ERROR_STALE_HANDLE);
+}
+
+TEST(a_dead_exporters_memory_leaves_the_cache_at_the_next_miss)
+{
+    remote_require("");
+
+    message cached = remote_export(remote_alloc(MIB));
+    CHECK_OK(tarn_ipc_close(must_open(&cached)));
+
+    message other = remote_export(remote_alloc(64 * MIB));
+    void *ptr = NULL;
+    remote_kill();
+    CHECK_STATUS(try_open(&other, &ptr), TARN_ERROR_STALE_HANDLE);
+    CHECK_EQ(cache_stats().idle_bytes, 0);
+}
+
+static void check_closed(void *context)
+{
+    const message *exported = context;
+
+    for (size_t i = 0; i < exported->descriptor_count; i++)
+        CHECK(fcntl(exported->descriptors[i], F_GETFD) < 0);
+}
+
+TEST(a_forked_child_does_not_keep_exported_pieces_alive)
+{
+    if (!strstr(memory_spec(), "growth=range"))
+        test_skip("needs a GPU's virtual memory");
+    memory_require();
+
+    message own = {0};
+    REQUIRE_OK(tarn_ipc_export(tarn_alloc(pool_open("%s", memory_spec()), 40 * MIB), &own.handle));
+    REQUIRE_OK(tarn_ipc_descriptors(&own.handle, own.descriptors, MOST_DESCRIPTORS,
+                                    &own.descriptor_count));
+    REQUIRE(own.descriptor_count > 1);
+    run_forked(check_closed, &own);
 }
 
 typedef struct inherited {
