@@ -15,7 +15,7 @@ target_include_directories(tarn_support SYSTEM PUBLIC ${TARN_JSON_C_INCLUDE_DIR}
 target_link_libraries(tarn_support PUBLIC ${TARN_JSON_C_LIBRARY} m)
 
 add_executable(tarn-bench
-    contest.c main.c options.c plan.c report_json.c report_table.c trace_set.c worker.c
+    contest.c main.c options.c plan.c report_json.c report_table.c stand_in.c trace_set.c worker.c
     contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c
     contenders/plugin.c contenders/regions.c contenders/tarn.c contenders/umf.c
     workloads/churn.c workloads/lookup.c workloads/repeat.c workloads/replay.c workloads/timing.c)

@@ -5,7 +5,6 @@
 #include "pools/disjoint/disjoint.h"
 #include "pools/disjoint/small.h"
 #include "providers/host/host.h"
-#include "providers/host/pages.h"
 
 #include <tarn/heap.h>
 
@@ -38,9 +37,7 @@ void *tarn_alloc_cached(tarn_pool *pool, size_t size, void *(*otherwise)(size_t 
 /* Such pages are zero when they are backed, the first time or again. */
 static bool has_private_pages(const tarn_pool *pool)
 {
-    const struct pages *pages = host_provider_pages(pool->provider);
-
-    return pages && !pages->owner;
+    return host_provider_pages(pool->provider) && !LOAD(pool->provider->owner, relaxed);
 }
 
 void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)

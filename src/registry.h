@@ -18,4 +18,10 @@ bool registry_has_built_in_ipc(const tarn_provider *provider);
 
 tarn_status registry_pool(const char *type, const tarn_pool_ops **ops);
 
+/* Takes back what creating a provider did outside the process, when its pool could not be made. */
+void registry_undo_provider(const tarn_provider *provider);
+
+/* Refuses a table of an unknown version, or one that lacks operations. */
+tarn_status registry_check_pool(const tarn_pool_ops *ops);
+
 #endif

@@ -51,7 +51,8 @@ foreach(source ${api_sources})
 endforeach()
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
-tarn_test_program(conformance tarn ${conformance_sources})
+tarn_test_program(conformance tarn ${conformance_sources} ../benchmark/stand_in.c)
+target_include_directories(test-conformance PRIVATE ${PROJECT_SOURCE_DIR})
 foreach(spec host host,growth=regions host,pool=proxy fixed inaccessible unreserving
         unreserving,pool=proxy)
     tarn_test(conformance-${spec} test-conformance --spec ${spec})
@@ -73,6 +74,9 @@ foreach(name ${gpu_programs})
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS conformance/gpu-settings.txt)
 file(STRINGS conformance/gpu-settings.txt gpu_settings)
+if(NOT TARGET tarn_jemalloc)
+    list(FILTER gpu_settings EXCLUDE REGEX jemalloc)
+endif()
 
 add_library(fake_gpu OBJECT fakes/model.c fakes/memory.c fakes/queue.c fakes/stream.c
     fakes/sharing.c support/ranges.c)

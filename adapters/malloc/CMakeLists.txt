@@ -10,7 +10,7 @@ if(TARN_SANITIZE)
     return()
 endif()
 
-add_library(tarn_malloc SHARED errors.c exiting.c fork.c glibc.c heap.c malloc.c new.c)
+add_library(tarn_malloc SHARED errors.c fork.c glibc.c heap.c malloc.c new.c)
 target_include_directories(tarn_malloc PRIVATE ${PROJECT_SOURCE_DIR}/src) # for base/util.h alone
 target_link_libraries(tarn_malloc PRIVATE tarn ${CMAKE_DL_LIBS})
 # Bound at load, so that no call enters the loader; and a program's own operator new must win.

@@ -4,7 +4,6 @@
 #include "fork.h"
 
 #include "errors.h"
-#include "exiting.h"
 #include "glibc.h"
 #include "heap.h"
 
@@ -144,8 +143,7 @@ void fork_register_first(void)
         return;
     if (!LOAD(has_tarn_started, relaxed))
         start_library("/libtarn.so");
-    if (start_library("libtarn_jemalloc.so"))
-        exiting_follow();
+    start_library("libtarn_jemalloc.so");
     register_with_glibc(before_fork, in_parent, in_child, NULL);
 }
 

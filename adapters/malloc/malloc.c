@@ -1,7 +1,6 @@
 /* The malloc family. A call tries the thread's cache, and otherwise chooses between the pool and
  * glibc. Only that slow path can disturb errno or the last error, and it puts both back. */
 #include "errors.h"
-#include "exiting.h"
 #include "glibc.h"
 #include "heap.h"
 
@@ -27,8 +26,7 @@ static ALWAYS_INLINE tarn_pool *pool_for(size_t size, const void *caller)
 {
     tarn_pool *pool = LOAD(heap.serving, acquire);
 
-    if (pool && size >= heap.info.threshold && !thread_is_exiting() &&
-        (heap.info.is_private || !glibc_has_code_at(caller)))
+    if (pool && size >= heap.info.threshold && (heap.info.is_private || !glibc_has_code_at(caller)))
         return pool;
     glibc_note_start();
     return NULL;
@@ -103,7 +101,6 @@ static void free_uncached(void *ptr)
             __libc_free(ptr);
         return;
     }
-    (void)thread_is_exiting(); /* a thread that only frees must be followed too */
     errors_save(&errors);
     if (UNLIKELY(tarn_free(ptr) != TARN_OK))
         report("free is ignored: %s", tarn_last_error());

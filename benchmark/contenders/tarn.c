@@ -1,6 +1,7 @@
 /* Tarn as a contender: a pool opened from a spec, through the shared library. */
 #include "contenders/contender.h"
 #include "contenders/cuda_session.h"
+#include "stand_in.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ static void load_tarn(const char *argument, profile *self)
     tarn_device_info device;
 
     spec = argument;
-    check(tarn_pool_open(spec, &pool));
+    check(open_pool_sparing_file(spec, &pool));
     check(tarn_provider_get_info(tarn_pool_provider(pool), &provider));
     check(tarn_device_get_info(tarn_pool_device(pool), &device));
     self->memory = (target){device.backend, device.ordinal, provider.kind};
@@ -64,7 +65,7 @@ static allocator open_pool(const row *work)
     tarn_pool *pool = NULL;
     char *text = work->limit ? new_text("%s,limit=%zu", spec, work->limit) : new_text("%s", spec);
 
-    check(tarn_pool_open(text, &pool));
+    check(open_pool_sparing_file(text, &pool));
     free(text);
     if (work->on_stream)
         check(tarn_stream_attach(tarn_pool_device(pool), native_stream, &stream));

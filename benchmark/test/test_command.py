@@ -144,6 +144,14 @@ class Traces(Command):
 
 
 class Reports(Command):
+    def test_a_named_file_is_neither_left_nor_touched(self):
+        trace, old = self.write(TRACE), self.write(b"precious", "old, a.bin")
+        for spec in ("host,file=new.bin", f'host,file="{old}",file_mode=overwrite'):
+            (row,) = self.report("--trace", trace, "--spec", spec)["rows"]
+            self.assertEqual(row["results"][0]["status"], "ok")
+        self.assertEqual({path.name for path in self.folder.iterdir()}, {trace, old})
+        self.assertEqual((self.folder / old).read_bytes(), b"precious")
+
     def test_every_workload_runs_on_tarn_and_a_plugin(self):
         names = [
             "block",

@@ -192,7 +192,8 @@ struct tarn_pool_ops {
     uint64_t reserved[10];
 };
 
-/* Makes a pool type available by its name, as in "pool=NAME", for the rest of the process. */
+/* Makes a pool type available by its name, as in "pool=NAME", for the rest of the process. A
+ * table that could not make a pool is refused here. */
 TARN_API tarn_status tarn_pool_register(const tarn_pool_ops *ops);
 
 #endif

@@ -24,6 +24,10 @@ list(TRANSFORM names STRIP)
 list(FILTER names EXCLUDE REGEX "^je_")
 list(REMOVE_DUPLICATES names)
 list(TRANSFORM names REPLACE ".+" "--redefine-sym=\\0=private_\\0")
+# These calls of its own go to arena.c.
+foreach(name secure_getenv readlink pthread_key_create)
+    list(APPEND names --redefine-sym=${name}=private_${name})
+endforeach()
 set(archive ${CMAKE_CURRENT_BINARY_DIR}/libprivate_jemalloc.a)
 add_custom_command(OUTPUT ${archive}
     COMMAND ${CMAKE_OBJCOPY} --strip-debug ${names} ${TARN_JEMALLOC_ARCHIVE} ${archive}
@@ -52,6 +56,10 @@ endif()
 # No program refers to a symbol of this library, so --as-needed would drop it.
 target_link_options(tarn_jemalloc INTERFACE
     "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:tarn::jemalloc>,--pop-state")
+
+if(TARN_SANITIZE MATCHES thread)
+    target_sources(tarn_jemalloc INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/tsan.c>)
+endif()
 
 install(TARGETS tarn_jemalloc EXPORT tarn)
 configure_file(tarn-jemalloc.pc.in tarn-jemalloc.pc @ONLY)

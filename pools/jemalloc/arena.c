@@ -5,8 +5,11 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <tarn/pointer.h>
+#include <unistd.h>
 
 /* The build renames jemalloc's public symbols, so that it is nobody's malloc. */
 extern __typeof__(mallocx) private_mallocx;
@@ -15,7 +18,47 @@ extern __typeof__(mallctl) private_mallctl;
 extern bool je_opt_cache_oblivious;
 extern const char *private_malloc_conf_2_conf_harder;
 
-/* This overrides MALLOC_CONF, which is meant for the program's own jemalloc. */
+/* It also sends these calls of jemalloc's here. */
+__typeof__(secure_getenv) private_secure_getenv;
+__typeof__(readlink) private_readlink;
+__typeof__(pthread_key_create) private_pthread_key_create;
+
+/* MALLOC_CONF and /etc/malloc.conf are meant for the program's own jemalloc. */
+char *private_secure_getenv(const char *name)
+{
+    (void)name;
+    return NULL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+ssize_t private_readlink(const char *path, char *target, size_t size)
+{
+    (void)path, (void)target, (void)size;
+    errno = ENOENT;
+    return -1;
+}
+
+static void (*jemalloc_destructor)(void *);
+static _Thread_local bool has_left_thread TLS_MODEL;
+
+static void on_thread_exit(void *value)
+{
+    has_left_thread = true;
+    jemalloc_destructor(value);
+}
+
+/* jemalloc makes one key, as it starts. */
+int private_pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
+{
+    jemalloc_destructor = destructor;
+    return pthread_key_create(key, on_thread_exit);
+}
+
+bool arena_serves_thread(void)
+{
+    return !has_left_thread;
+}
+
 const char *private_malloc_conf_2_conf_harder =
     /* Never touch, guard or sample a block. */
     "junk:false,zero:false,san_guard_small:0,san_guard_large:0,"
@@ -182,7 +225,7 @@ uintptr_t arena_alloc_at_hand(struct arena *arena, size_t size, size_t alignment
     return block ? translate(arena, (uintptr_t)block) : 0;
 }
 
-static uintptr_t get_pages(struct arena *arena, size_t size, size_t alignment)
+uintptr_t arena_take_pages(struct arena *arena, size_t size, size_t alignment)
 {
     uintptr_t base = pages_take_spare(&arena->pages, size, alignment);
 
@@ -203,7 +246,7 @@ uintptr_t arena_alloc(struct arena *arena, size_t size, size_t alignment)
     if (!block && exchange.wanted_size > 0) {
         struct span offer = {.size = exchange.wanted_size};
 
-        offer.base = get_pages(arena, offer.size, exchange.wanted_alignment);
+        offer.base = arena_take_pages(arena, offer.size, exchange.wanted_alignment);
         if (!offer.base)
             return 0;
         exchange.offer = offer;

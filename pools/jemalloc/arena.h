@@ -22,6 +22,13 @@ void arena_destroy(struct arena *arena);
  */
 void arena_greet_thread(void);
 
+/* False once jemalloc's destructor has run in this thread. It then ignores the arena that it is
+ * asked for, so the thread may only free blocks and take pages. */
+bool arena_serves_thread(void);
+
+/* Claims backed pages that jemalloc knows nothing of, or gives 0 with the error set. */
+uintptr_t arena_take_pages(struct arena *arena, size_t size, size_t alignment);
+
 /* Gives a block, or 0 with the error set. Call it with no lock held. */
 uintptr_t arena_alloc(struct arena *arena, size_t size, size_t alignment);
 

@@ -8,12 +8,63 @@ static size_t least_large_size(const struct pages *pages)
 }
 
 /* Atomic, because neighbours share the word. */
-static void toggle_large_start(struct region *region, uintptr_t address)
+static void toggle_page(const struct region *region, bitmap_word *map, uintptr_t address)
 {
     size_t page = region_page(region, address);
 
-    atomic_fetch_xor_explicit(&region->large_starts[page / 64], (uint64_t)1 << page % 64,
-                              memory_order_relaxed);
+    atomic_fetch_xor_explicit(&map[page / 64], (uint64_t)1 << page % 64, memory_order_relaxed);
+}
+
+static void toggle_large_start(struct region *region, uintptr_t address)
+{
+    toggle_page(region, region->large_starts, address);
+}
+
+static size_t whole_pages(const struct pages *pages, size_t size)
+{
+    return align_up(size, (size_t)1 << pages->page_shift);
+}
+
+/* A thread that jemalloc no longer serves gets a lone block: one on pages of its own. */
+static uintptr_t take_lone(struct heap *heap, size_t size, size_t alignment)
+{
+    struct pages *pages = &heap->arena.pages;
+    uintptr_t address =
+        arena_take_pages(&heap->arena, whole_pages(pages, size), whole_pages(pages, alignment));
+
+    if (address) {
+        struct region *region = pages_region_of(pages, address);
+
+        toggle_page(region, region->lone_starts, address);
+        atomic_fetch_add(&heap->lone_blocks, 1);
+    }
+    return address;
+}
+
+/* Returns false if the block is jemalloc's. */
+static bool put_lone(struct heap *heap, uintptr_t address, size_t size)
+{
+    struct pages *pages = &heap->arena.pages;
+
+    /* Relaxed, since a lone block was counted before anyone was told its address. */
+    if (LIKELY(LOAD(heap->lone_blocks, relaxed) == 0))
+        return false;
+
+    struct region *region = pages_region_of(pages, address);
+    if (!region_bit(region, region->lone_starts, address))
+        return false;
+    toggle_page(region, region->lone_starts, address);
+    atomic_fetch_sub(&heap->lone_blocks, 1);
+    pages_put(pages, (struct span){address, whole_pages(pages, size)});
+    return true;
+}
+
+static uintptr_t take_one(struct heap *heap, size_t size, size_t alignment, bool may_grow)
+{
+    if (UNLIKELY(!arena_serves_thread()))
+        return may_grow ? take_lone(heap, size, alignment) : 0;
+    return may_grow ? arena_alloc(&heap->arena, size, alignment)
+                    : arena_alloc_at_hand(&heap->arena, size, alignment);
 }
 
 size_t heap_take(struct heap *heap, unsigned size_class, size_t alignment, struct block *blocks,
@@ -25,8 +76,8 @@ size_t heap_take(struct heap *heap, unsigned size_class, size_t alignment, struc
     size_t taken = 0;
 
     for (; taken < count; taken++) {
-        uintptr_t address = taken == 0 ? arena_alloc(&heap->arena, size, alignment)
-                                       : arena_alloc_at_hand(&heap->arena, size, alignment);
+        uintptr_t address = take_one(heap, size, alignment, taken == 0);
+
         if (!address)
             break;
         if (!region || !region_has(region, address))
@@ -52,7 +103,8 @@ void heap_put(struct heap *heap, unsigned size_class, const struct block *blocks
     for (size_t i = 0; i < count; i++) {
         if (size >= least_large_size(pages))
             toggle_large_start(pages_region_of(pages, blocks[i].address), blocks[i].address);
-        arena_free(&heap->arena, blocks[i].address);
+        if (!put_lone(heap, blocks[i].address, size))
+            arena_free(&heap->arena, blocks[i].address);
     }
 }
 

@@ -17,6 +17,7 @@ struct heap {
     _Alignas(64) atomic_size_t taken_bytes; /* live, or in a thread's cache */
     _Atomic uint64_t allocations;           /* all but those that living threads' caches served */
     atomic_size_t taken_blocks[HEAP_CLASSES];
+    atomic_size_t lone_blocks; /* see take_lone */
 };
 
 struct block {

@@ -43,44 +43,68 @@ static uintptr_t set_next(const struct region *region, const struct page_set *se
                                               region_page(region, end), is_member));
 }
 
+static size_t chunk_of(const struct region *region, uintptr_t address)
+{
+    return region_page(region, address) / CHUNK_PAGES;
+}
+
+static uintptr_t chunk_base(const struct region *region, size_t chunk)
+{
+    return region_address(region, chunk * CHUNK_PAGES);
+}
+
 static void set_fill(const struct region *region, struct page_set *set, uintptr_t base,
                      uintptr_t end, bool is_member)
 {
     bitmap_fill(set->bits, region_page(region, base), region_page(region, end), is_member);
-    if (is_member) {
-        set->floor = min_size(set->floor, region_page(region, base));
-        memset(set->run_floors, 0, sizeof set->run_floors);
+    if (!is_member || base >= end)
+        return;
+
+    /* The run that these pages lengthen may start in an earlier chunk. */
+    size_t first = chunk_of(region, base);
+    for (size_t page = region_page(region, base); first > 0; first--) {
+        size_t before = first * CHUNK_PAGES - 1;
+
+        if (bitmap_next(set->bits, before, page, false) < page)
+            break;
+        page = before;
     }
+    memset(&set->ceilings[first], 0, (chunk_of(region, end - 1) - first + 1) * sizeof(size_t));
+}
+
+/* The lowest fit in a run that has pages in the chunk at or above `from`, or 0. */
+static uintptr_t chunk_search(const struct region *region, struct page_set *set, size_t chunk,
+                              uintptr_t from, size_t size, size_t alignment)
+{
+    uintptr_t stop = min_size(chunk_base(region, chunk + 1), region_end(region));
+    uintptr_t run = max_size(chunk_base(region, chunk), from);
+    size_t longest = 0;
+
+    while ((run = set_next(region, set, run, stop, true)) < stop) {
+        uintptr_t fit = align_up(run, alignment);
+        uintptr_t gap = set_next(region, set, run, min_size(fit + size, region_end(region)), false);
+
+        if (gap == fit + size)
+            return fit;
+        longest = max_size(longest, gap - run);
+        run = gap;
+    }
+    if (from <= chunk_base(region, chunk))
+        set->ceilings[chunk] = longest + 1;
+    return 0;
 }
 
 /* The lowest fit at or above `from`, or 0. */
 static uintptr_t set_search(const struct region *region, struct page_set *set, uintptr_t from,
                             size_t size, size_t alignment)
 {
-    uintptr_t end = region_end(region);
-    uintptr_t base = set_next(region, set, region_address(region, set->floor), end, true);
+    size_t last = chunk_of(region, region_end(region) - 1);
+    uintptr_t base = 0;
 
-    set->floor = region_page(region, base);
-    for (base = max_size(base, from); (base = align_up(base, alignment)) + size <= end;) {
-        uintptr_t gap = set_next(region, set, base, base + size, false);
-
-        if (gap == base + size)
-            return base;
-        base = set_next(region, set, gap, end, true);
-    }
-    return 0;
-}
-
-/* The lowest fit of all, or 0. */
-static uintptr_t set_find(const struct region *region, struct page_set *set, size_t size,
-                          size_t alignment)
-{
-    unsigned shift = region->pages->page_shift;
-    size_t length = min_size(geometric_index(size, shift, 2), COUNT_OF(set->run_floors) - 1);
-    uintptr_t base = set_search(region, set, set->run_floors[length], size, alignment);
-
-    if (size == geometric_value(length, shift, 2) && alignment >> shift <= 1)
-        set->run_floors[length] = base ? base : region_end(region);
+    from = max_size(from, region->tracked.base);
+    for (size_t chunk = chunk_of(region, from); !base && chunk <= last; chunk++)
+        if (set->ceilings[chunk] == 0 || size < set->ceilings[chunk])
+            base = chunk_search(region, set, chunk, from, size, alignment);
     return base;
 }
 
@@ -130,7 +154,7 @@ uintptr_t pages_take_spare(struct pages *pages, size_t size, size_t alignment)
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
-        if ((base = set_find(region, &region->spare, size, alignment))) {
+        if ((base = set_search(region, &region->spare, 0, size, alignment))) {
             claim(region, base, base + size);
             break;
         }
@@ -143,7 +167,6 @@ uintptr_t pages_take_spare(struct pages *pages, size_t size, size_t alignment)
 static void adopt(struct region *region, uintptr_t vacant_from)
 {
     lock_take(&region->pages->lock);
-    region->vacant.floor = region->spare.floor = 0;
     unclaim(region, vacant_from, region_end(region));
     list_push(&region->pages->regions, &region->in_pages);
     lock_drop(&region->pages->lock);
@@ -179,9 +202,7 @@ static uintptr_t grow_by_grant(struct pages *pages, size_t size, size_t alignmen
 
 static bool is_spare(const struct region *region, uintptr_t address)
 {
-    size_t page = region_page(region, address);
-
-    return bitmap_next(region->spare.bits, page, page + 1, true) == page;
+    return region_bit(region, region->spare.bits, address);
 }
 
 /* Vacant pages to be backed. The claim around them has the whole of each unbacked granule. */
@@ -198,7 +219,7 @@ static struct growth claim_vacant(struct pages *pages, size_t size, size_t align
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
-        uintptr_t base = set_find(region, &region->vacant, size, alignment);
+        uintptr_t base = set_search(region, &region->vacant, 0, size, alignment);
         uintptr_t end = base + size;
 
         if (base) {
@@ -247,7 +268,7 @@ static struct region *claim_idle_grant(struct pages *pages)
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
-        if (set_find(region, &region->spare, region->tracked.size, 1)) {
+        if (set_search(region, &region->spare, 0, region->tracked.size, 1)) {
             claim(region, region->tracked.base, region_end(region));
             list_remove(&region->in_pages);
             found = region;

@@ -8,13 +8,14 @@
 
 #include <tarn/plugin.h>
 
+#define CHUNK_PAGES 2048
+
 struct page_set {
     bitmap_word *bits;
-    size_t floor; /* no page below this is in the set */
 
-    /* For each class of length, no run that long starts below this. Pages join in bulk, on a purge,
-     * so in between the searches for one length pass over each hole only once. */
-    uintptr_t run_floors[48];
+    /* For each chunk, a size that no run starting in it reaches, or 0 if none is known. A search
+     * learns it, so it passes over a chunk's holes only once until pages join there. */
+    size_t *ceilings;
 };
 
 /* One mapping holds this and its tables. It is reused, and unmapped only with the pool, so that the
@@ -24,9 +25,11 @@ struct region {
     struct pages *pages;
     size_t capacity; /* the most bytes that the tables can describe */
 
-    /* For heap.h: a byte for each unit, and a bit for each page. All zero while nothing is live. */
+    /* For heap.h: a byte for each unit, and two bits for each page. All zero while nothing is live.
+     */
     _Atomic uint8_t *states;
     bitmap_word *large_starts;
+    bitmap_word *lone_starts;
 
     struct page_set vacant; /* neither jemalloc's nor claimed */
     struct page_set spare;  /* vacant and backed */
@@ -79,6 +82,14 @@ static inline size_t region_page(const struct region *region, uintptr_t address)
 static inline uintptr_t region_address(const struct region *region, size_t page)
 {
     return region->tracked.base + (page << region->pages->page_shift);
+}
+
+static inline bool region_bit(const struct region *region, const bitmap_word *map,
+                              uintptr_t address)
+{
+    size_t page = region_page(region, address);
+
+    return bitmap_next(map, page, page + 1, true) == page;
 }
 
 static inline bool region_has(const struct region *region, uintptr_t address)

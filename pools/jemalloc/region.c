@@ -19,9 +19,16 @@ static size_t set_bytes(const struct pages *pages, size_t capacity)
     return bitmap_bytes(capacity >> pages->page_shift);
 }
 
+static size_t chunk_count(const struct pages *pages, size_t capacity)
+{
+    return (capacity >> pages->page_shift) / CHUNK_PAGES + 1;
+}
+
 static size_t states_offset(const struct pages *pages, size_t capacity)
 {
-    return align_up(sizeof(struct region) + 3 * set_bytes(pages, capacity), os_page_size());
+    return align_up(sizeof(struct region) + 4 * set_bytes(pages, capacity) +
+                        2 * chunk_count(pages, capacity) * sizeof(size_t),
+                    os_page_size());
 }
 
 static size_t mapping_bytes(const struct pages *pages, size_t capacity)
@@ -43,8 +50,11 @@ static struct region *tables_create(struct pages *pages, size_t capacity)
     region->pages = pages;
     region->capacity = capacity;
     region->large_starts = (bitmap_word *)(region + 1);
-    region->vacant.bits = region->large_starts + words;
+    region->lone_starts = region->large_starts + words;
+    region->vacant.bits = region->lone_starts + words;
     region->spare.bits = region->vacant.bits + words;
+    region->vacant.ceilings = (size_t *)(region->spare.bits + words);
+    region->spare.ceilings = region->vacant.ceilings + chunk_count(pages, capacity);
     region->states = (_Atomic uint8_t *)region + states_offset(pages, capacity);
     return region;
 }

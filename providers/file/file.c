@@ -18,7 +18,8 @@ struct file {
     struct storage storage;
     char *window;
     size_t window_bytes;
-    tarn_provider *space; /* a fixed provider on the part of the window that blocks may use */
+    size_t start;         /* of the part of the window that blocks may use */
+    tarn_provider *space; /* a fixed provider on that part; NULL if the file was full already */
 };
 
 static size_t whole_pages(size_t size)
@@ -31,20 +32,29 @@ static size_t offset_in(const struct file *file, const void *address)
     return (uintptr_t)address - (uintptr_t)file->window;
 }
 
+/* The program may write the bytes before the blocks as soon as the file is that long. */
+static tarn_status claim(const struct file *file, size_t offset, size_t size)
+{
+    size_t length = storage_length(&file->storage);
+
+    if (length < file->start)
+        TRY(storage_claim(&file->storage, length, file->start - length));
+    return storage_claim(&file->storage, offset, size);
+}
+
 static tarn_status file_alloc(void *state, size_t size, size_t alignment, void **base)
 {
     struct file *file = state;
     tarn_provider *space = file->space;
 
-    TRY(check_owner("a mapped file", file->storage.owner));
     size = whole_pages(size);
-    if (space->ops->alloc(space->state, size, whole_pages(alignment), base) != TARN_OK)
+    if (!space || space->ops->alloc(space->state, size, whole_pages(alignment), base) != TARN_OK)
         return tarn_fail(TARN_ERROR_OUT_OF_MEMORY,
                          "file '%.256s' has no room for %s among its %s: see the setting file_size",
                          file->storage.path, size_text(size).text,
-                         size_text(space->info.capacity).text);
+                         size_text(space ? space->info.capacity : 0).text);
 
-    tarn_status status = storage_claim(&file->storage, offset_in(file, *base), size);
+    tarn_status status = claim(file, offset_in(file, *base), size);
     if (status != TARN_OK)
         space->ops->free(space->state, *base, size);
     return status;
@@ -56,7 +66,7 @@ static tarn_status file_free(void *state, void *base, size_t size)
     struct file *file = state;
 
     size = whole_pages(size);
-    if (file->storage.sort == STORAGE_SCRATCH && file->storage.owner == getpid())
+    if (file->storage.sort == STORAGE_SCRATCH)
         punch_hole(file->storage.descriptor, offset_in(file, base), size);
     return file->space->ops->free(file->space->state, base, size);
 }
@@ -65,6 +75,8 @@ static size_t file_free_bytes(void *state)
 {
     struct file *file = state;
 
+    if (!file->space)
+        return 0;
     return min_size(file->space->ops->free_bytes(file->space->state), storage_room(&file->storage));
 }
 
@@ -130,7 +142,8 @@ static tarn_status choose_span(const struct storage *storage, const struct setti
         *end = max_size(*start, storage->first_bytes) +
                (storage->disk_bytes ? min_size(storage->disk_bytes, most) : most);
     *end = align_down(*end, os_page_size());
-    if (*start < *end && *end < SIZE_LIMIT)
+    /* A file that has filled up may be opened again, for its old bytes. */
+    if (whole_pages(settings->file_offset) < *end && *end < SIZE_LIMIT)
         return TARN_OK;
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                      "file '%.256s' cannot have blocks from offset %zu to %zu: see the settings "
@@ -177,12 +190,27 @@ static tarn_status create_on_storage(struct file *file, tarn_device *device,
 
     TRY(choose_span(&file->storage, settings, &start, &end));
     TRY(map_window(file, end));
-    TRY(tarn_provider_create_fixed(file->window + start, end - start, NULL, &file->space));
+    file->start = start;
+    if (start < end)
+        TRY(tarn_provider_create_fixed(file->window + start, end - start, NULL, &file->space));
 
-    tarn_provider_info info = {.device = device, .capacity = end - start};
+    tarn_provider_info info = {.device = device, .capacity = end - min_size(start, end)};
     TRY(tarn_provider_create_custom(&file_ops, file, &info, provider));
     (*provider)->is_self_contained = file->storage.sort != STORAGE_SCRATCH;
+    provider_bind_to_process(*provider);
     return TARN_OK;
+}
+
+static void remove_if_new(const struct storage *storage)
+{
+    if (storage->is_new && storage_length(storage) == 0)
+        unlink(storage->path);
+}
+
+void file_provider_undo(const tarn_provider *provider)
+{
+    if (provider->ops == &file_ops)
+        remove_if_new(&((const struct file *)provider->state)->storage);
 }
 
 tarn_status file_provider_create(tarn_device *device, const struct settings *settings,
@@ -199,8 +227,8 @@ tarn_status file_provider_create(tarn_device *device, const struct settings *set
     if (status == TARN_OK)
         return TARN_OK;
     /* A new file is removed again, unless another process got to it first. */
-    if (file->storage.is_new && status != TARN_ERROR_BUSY && storage_length(&file->storage) == 0)
-        unlink(file->storage.path);
+    if (status != TARN_ERROR_BUSY)
+        remove_if_new(&file->storage);
     file_destroy(file);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "providers/file/storage.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/os.h"
 #include "providers/host/mapping.h"
@@ -80,6 +81,7 @@ static tarn_status open_by_sort(struct storage *storage)
     /* Another process made it meanwhile, and the lock will decide between them. */
     if (storage->descriptor < 0 && errno == EEXIST)
         storage->descriptor = open(storage->path, OPEN_FLAGS);
+    storage->descriptor = descriptor_lift(storage->descriptor);
     return storage->descriptor >= 0 ? TARN_OK : storage_fail(storage, "open");
 }
 

@@ -1,5 +1,6 @@
 #include "providers/gpu/gpu.h"
 
+#include "base/descriptor.h"
 #include "base/meta.h"
 #include "base/os.h"
 #include "peer/access.h"
@@ -164,8 +165,10 @@ static tarn_status gpu_export(void *state, void *base, const uint64_t *piece, ta
                          tarn_kind_name(gpu->sort.kind));
     part->bytes[IS_PIECE_BYTE] = piece != NULL;
     if (piece) {
-        if (DEVICE_CALL(gpu->device, piece_export, *piece, &part->descriptor) == TARN_OK)
-            return TARN_OK;
+        if (DEVICE_CALL(gpu->device, piece_export, *piece, &part->descriptor) == TARN_OK) {
+            part->descriptor = descriptor_lift(part->descriptor);
+            return part->descriptor >= 0 ? TARN_OK : fail_errno("dup");
+        }
         return tarn_fail(self.status,
                          "%s; each exported piece takes a descriptor (ulimit -n), and a pool with "
                          "growth=regions has no pieces",
@@ -250,7 +253,14 @@ static tarn_status open_pinned(struct gpu *gpu, struct settings settings)
                              "the driver of %s maps its own pinned pages, so it takes neither "
                              "huge_pages nor numa=split",
                              gpu->device->label);
-        settings.numa = splits ? NUMA_AUTO : settings.numa;
+        bool is_ignored =
+            settings.numa == TARN_NUMA_INTERLEAVE && gpu->device->features.ignores_interleave;
+        if (is_ignored && settings_has(&settings, "numa"))
+            return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                             "the driver of %s maps its own pinned pages, and does not follow "
+                             "numa=interleave: use bind, or prefer with one node",
+                             gpu->device->label);
+        settings.numa = splits || is_ignored ? NUMA_AUTO : settings.numa;
         settings.huge_pages = HUGE_AUTO;
     }
     return pages_open(&gpu->pages, &settings, gpu->device);

@@ -23,7 +23,7 @@ static tarn_status hip_count(int *count)
     return TARN_OK;
 }
 
-/* hipSetDevice also changes the thread's preferred NUMA node, so it is not called for nothing. */
+/* Under AMD_CPU_AFFINITY hipSetDevice also moves the thread, so it is not called for nothing. */
 static tarn_status switch_device(int from, int to)
 {
     return from == to ? TARN_OK : CALL(hipSetDevice, to);
@@ -121,6 +121,7 @@ static tarn_status hip_open(tarn_device *device)
     device->features.shares_across_devices = true;
     device->features.exports_grants = true;
     device->features.has_timers = true;
+    device->features.ignores_interleave = true;
     return find_granule(device);
 }
 
@@ -135,7 +136,7 @@ static tarn_status hip_alloc(const tarn_device *device, const struct memory_sort
     if (sort->kind == TARN_KIND_DEVICE)
         return CALL(hipMalloc, base, size);
     /* These flags give coherent memory on a node of the thread's NUMA policy, if that binds or
-     * prefers, and otherwise on the device's node. */
+     * prefers one node, and otherwise on the device's node. */
     if (sort->kind == TARN_KIND_PINNED)
         return CALL(hipHostMalloc, base, size,
                     hipHostMallocPortable | hipHostMallocMapped | hipHostMallocNumaUser);

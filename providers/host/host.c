@@ -123,6 +123,8 @@ tarn_status host_provider_create(tarn_device *device, const struct settings *set
     tarn_status status = tarn_provider_create_custom(&host_ops, pages, &info, provider);
     if (status != TARN_OK)
         host_destroy(pages);
+    else if (!pages_survive_fork(pages))
+        provider_bind_to_process(*provider);
     return status;
 }
 

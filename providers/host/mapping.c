@@ -8,15 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-tarn_status check_owner(const char *what, pid_t owner)
-{
-    if (getpid() == owner)
-        return TARN_OK;
-    return tarn_fail(TARN_ERROR_UNSUPPORTED,
-                     "%s belongs to process %d: after fork, a child must open a pool of its own",
-                     what, (int)owner);
-}
-
 bool punch_hole(int descriptor, uint64_t offset, size_t size)
 {
     return fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,

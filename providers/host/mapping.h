@@ -5,7 +5,6 @@
 #include "base/file_limit.h"
 #include "base/util.h"
 
-#include <sys/types.h>
 #include <tarn/plugin.h>
 
 /* Where a byte of memory lies in a file. */
@@ -14,10 +13,6 @@ struct file_location {
     uint64_t offset;
     size_t page_size; /* a mapping's offset and length must be multiples of this */
 };
-
-/* Refuses to give memory to any process but `owner`: a forked child has a copy of the parent's
- * books, so both would hand out the same bytes. */
-tarn_status check_owner(const char *what, pid_t owner);
 
 /* Frees the storage under a span, which reads as zero afterwards. Leaves errno set. */
 bool punch_hole(int descriptor, uint64_t offset, size_t size);

@@ -1,5 +1,6 @@
 #include "providers/host/pages.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/os.h"
 #include "providers/host/mapping.h"
@@ -23,17 +24,9 @@ static bool is_shared(const struct pages *pages)
     return pages->descriptor >= 0;
 }
 
-static bool is_inherited(const struct pages *pages)
+bool pages_survive_fork(const struct pages *pages)
 {
-    return pages->owner && pages->owner != getpid();
-}
-
-static tarn_status check_not_inherited(const struct pages *pages)
-{
-    if (!pages->owner)
-        return TARN_OK;
-    return check_owner(is_shared(pages) ? "a shared mapping" : "a pool of huge pages",
-                       pages->owner);
+    return !is_shared(pages) && !is_explicit(pages);
 }
 
 /* mmap and memfd_create encode a page size alike. */
@@ -61,7 +54,8 @@ static tarn_status open_shared(struct pages *pages)
     unsigned flags = is_explicit(pages) ? MFD_HUGETLB | size_flag(pages) : 0;
 
     TRY(check_file_limit("the sparse file of a shared mapping", SIZE_LIMIT));
-    pages->descriptor = memfd_create("tarn", MFD_CLOEXEC | MFD_ALLOW_SEALING | flags);
+    pages->descriptor =
+        descriptor_lift(memfd_create("tarn", MFD_CLOEXEC | MFD_ALLOW_SEALING | flags));
     if (pages->descriptor < 0)
         return fail_errno("memfd_create");
     if (fchmod(pages->descriptor, S_IRUSR | S_IWUSR) == 0 &&
@@ -87,8 +81,6 @@ tarn_status pages_open(struct pages *pages, const struct settings *settings, con
         pages->page_size = pages->huge == HUGE_1G ? GIB : HUGE_PAGE;
         TRY(check_page_size(pages));
     }
-    if (wants_sharing || is_explicit(pages))
-        pages->owner = getpid();
     TRY(placement_choose(settings, gpu, &pages->placement));
     return wants_sharing ? open_shared(pages) : TARN_OK;
 }
@@ -130,7 +122,6 @@ static tarn_status map(const struct pages *pages, size_t size, size_t alignment,
     bool fills_huge_page =
         size % HUGE_PAGE == 0 || (pages->huge == HUGE_TRANSPARENT && size > HUGE_PAGE);
 
-    TRY(check_not_inherited(pages));
     size = align_up(size, pages->page_size);
     alignment = max_size(max_size(alignment, pages->page_size), fills_huge_page ? HUGE_PAGE : 1);
     *base = os_map(size, alignment, protection, 0);
@@ -179,14 +170,11 @@ tarn_status pages_unmap(const struct pages *pages, void *base, size_t size)
     size = align_up(size, pages->page_size);
     if (is_shared(pages))
         TRY(pages_unback(pages, base, size));
-    else if (is_inherited(pages))
-        return TARN_OK; /* the child never had the mapping, and may have reused its addresses */
     return munmap(base, size) == 0 ? TARN_OK : fail_errno("munmap");
 }
 
 tarn_status pages_back(const struct pages *pages, void *base, size_t size)
 {
-    TRY(check_not_inherited(pages));
     if (mprotect(base, size, PROT_READ | PROT_WRITE) != 0)
         return fail_errno("mprotect");
     if (is_shared(pages))
@@ -198,8 +186,6 @@ tarn_status pages_back(const struct pages *pages, void *base, size_t size)
  */
 tarn_status pages_unback(const struct pages *pages, void *base, size_t size)
 {
-    if (is_inherited(pages))
-        return TARN_OK; /* the parent still uses them */
     if (is_shared(pages))
         return punch_hole(pages->descriptor, (uintptr_t)base, size) ? TARN_OK
                                                                     : fail_errno("fallocate");

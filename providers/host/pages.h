@@ -7,20 +7,20 @@
 
 #include "providers/host/placement.h"
 
-#include <sys/types.h>
-
 struct pages {
     struct placement placement;
     enum huge_pages huge;
     size_t page_size;
     int descriptor; /* -1 if the pages are private */
-    pid_t owner;    /* 0 if a forked child gets a copy, and so may go on using the source */
 };
 
 /* `gpu` is the device that the pages will be pinned for, or NULL. */
 tarn_status pages_open(struct pages *pages, const struct settings *settings,
                        const tarn_device *gpu);
 void pages_close(const struct pages *pages);
+
+/* Whether a forked child gets a copy of its own. */
+bool pages_survive_fork(const struct pages *pages);
 
 /* Both round `size` up to whole pages, and are undone by pages_unmap. */
 tarn_status pages_alloc(const struct pages *pages, size_t size, size_t alignment, void **base);

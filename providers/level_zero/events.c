@@ -89,19 +89,24 @@ static bool make_reusable(struct signal *signal)
     return true;
 }
 
+/* The link to a signal that may be appended, which is made if need be. NULL with the error set. */
+static struct signal **find_reusable(const tarn_device *device, struct signal_supply *supply)
+{
+    for (struct signal **link = &supply->released; *link; link = &(*link)->next_released)
+        if (make_reusable(*link))
+            return link;
+    return add_signal(device, supply) == TARN_OK ? &supply->released : NULL;
+}
+
 /* A barrier with no event to wait for follows all the list's earlier work, and any barrier holds
  * back its later work, even in a list that is not in order. A plain signal would do neither. */
 static tarn_status append_barrier(const tarn_device *device, struct signal_supply *supply,
                                   void *stream, struct signal *awaited, struct signal **appended)
 {
-    struct signal **link = &supply->released;
+    struct signal **link = find_reusable(device, supply);
 
-    while (*link && !make_reusable(*link))
-        link = &(*link)->next_released;
-    if (!*link) {
-        TRY(add_signal(device, supply));
-        link = &supply->released;
-    }
+    if (!link)
+        return self.status;
 
     struct signal *signal = *link;
     TRY(CALL(zeCommandListAppendBarrier, stream, signal->handle, awaited ? 1 : 0,
@@ -215,6 +220,79 @@ tarn_status ze_stream_wait(const tarn_device *device, void *stream, void *event)
         append_barrier(device, &state_of(device)->plain_signals, stream, ours->signal, &passed);
     release(passed);
     pthread_mutex_unlock(&state_of(device)->signal_lock);
+    return status;
+}
+
+static void move_signal(struct signal **link, struct signal_supply *to)
+{
+    struct signal *signal = *link;
+
+    *link = signal->next_released;
+    signal->next_released = to->released;
+    to->released = signal;
+}
+
+static bool is_work_stream(const tarn_device *device, const void *stream)
+{
+    return stream == LOAD(device->work_stream, relaxed);
+}
+
+tarn_status ze_append_begin(const tarn_device *device, const void *stream)
+{
+    struct level_zero_state *state = state_of(device);
+
+    if (!is_work_stream(device, stream))
+        return TARN_OK;
+    pthread_mutex_lock(&state->signal_lock);
+    struct signal **link = find_reusable(device, &state->plain_signals);
+    if (link)
+        move_signal(link, &state->set_aside);
+    pthread_mutex_unlock(&state->signal_lock);
+    if (!link)
+        return self.status;
+    pthread_mutex_lock(&state->work_lock);
+    return TARN_OK;
+}
+
+tarn_status ze_append_end(const tarn_device *device, const void *stream, tarn_status status)
+{
+    struct level_zero_state *state = state_of(device);
+
+    if (!is_work_stream(device, stream))
+        return status;
+    pthread_mutex_unlock(&state->work_lock);
+    if (status != TARN_OK) {
+        pthread_mutex_lock(&state->signal_lock);
+        if (state->set_aside.released)
+            move_signal(&state->set_aside.released, &state->plain_signals);
+        pthread_mutex_unlock(&state->signal_lock);
+    }
+    return status;
+}
+
+/* Older loaders have no zeCommandListHostSynchronize. */
+tarn_status ze_stream_sync(const tarn_device *device, void *stream)
+{
+    struct level_zero_state *state = state_of(device);
+    bool is_work = is_work_stream(device, stream);
+    struct signal *signal = NULL;
+
+    if (is_work)
+        pthread_mutex_lock(&state->work_lock);
+    pthread_mutex_lock(&state->signal_lock);
+    struct signal_supply *supply =
+        is_work && state->set_aside.released ? &state->set_aside : &state->plain_signals;
+    tarn_status status = append_barrier(device, supply, stream, NULL, &signal);
+    pthread_mutex_unlock(&state->signal_lock);
+    if (is_work)
+        pthread_mutex_unlock(&state->work_lock);
+    if (!signal)
+        return status;
+
+    status = CALL(zeEventHostSynchronize, signal->handle, UINT64_MAX);
+    pthread_mutex_lock(&state->signal_lock);
+    release(signal);
+    pthread_mutex_unlock(&state->signal_lock);
     return status;
 }
 

@@ -32,21 +32,8 @@ static void ze_leave(const tarn_device *device, const struct driver_scope *scope
 {
 }
 
-/* Two threads must not append to one list at once, and all threads share the work stream. */
-static void claim(const tarn_device *device, const void *stream)
-{
-    if (stream == LOAD(device->work_stream, relaxed))
-        pthread_mutex_lock(&state_of(device)->work_lock);
-}
-
-static tarn_status unclaim(const tarn_device *device, const void *stream, tarn_status status)
-{
-    if (stream == LOAD(device->work_stream, relaxed))
-        pthread_mutex_unlock(&state_of(device)->work_lock);
-    return status;
-}
-
-#define APPEND(stream, call) (claim(device, stream), unclaim(device, stream, call))
+#define APPEND(stream, call) \
+    (ze_append_begin(device, stream) == TARN_OK ? ze_append_end(device, stream, call) : self.status)
 
 static tarn_status ze_stream_create(const tarn_device *device, void **stream)
 {
@@ -61,20 +48,6 @@ static tarn_status ze_stream_create(const tarn_device *device, void **stream)
 static tarn_status ze_stream_destroy(const tarn_device *device, void *stream)
 {
     return CALL(zeCommandListDestroy, stream);
-}
-
-/* Older loaders have no zeCommandListHostSynchronize. */
-static tarn_status ze_stream_sync(const tarn_device *device, void *stream)
-{
-    void *event = NULL;
-
-    TRY(ze_event_create(device, &event));
-
-    tarn_status status = APPEND(stream, ze_event_record(device, event, stream));
-    if (status == TARN_OK)
-        status = ze_event_sync(device, event);
-    ze_event_destroy(device, event);
-    return status;
 }
 
 static tarn_status ze_fill(const tarn_device *device, void *stream, void *base, int byte,

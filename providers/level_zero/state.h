@@ -24,6 +24,7 @@ struct level_zero_state {
         struct signal_pool *pools;
         struct signal *released;
     } plain_signals, timed_signals;
+    struct signal_supply set_aside; /* plain signals, one for each wait due on the work stream */
 };
 
 static inline struct level_zero_state *state_of(const tarn_device *device)

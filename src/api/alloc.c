@@ -32,13 +32,15 @@ void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
     return block;
 }
 
-/* Frees a new block that could not be written, and keeps the reason. */
-static COLD void *discard(void *block)
+/* Frees a new block that could not be written, and keeps the reason. One that the device may still
+ * be writing stays live until its pool goes. */
+static COLD void *discard(tarn_pool *pool, void *block)
 {
     struct saved_error error;
 
     error_save(&error);
-    tarn_free(block);
+    if (device_work_has_ended(pool_device(pool)))
+        tarn_free(block);
     error_restore(&error);
     return NULL;
 }
@@ -48,7 +50,7 @@ void *alloc_and_zero(tarn_pool *pool, size_t size)
     void *block = tarn_alloc(pool, size);
 
     if (block && size > 0 && provider_fill(pool->provider, block, 0, size) != TARN_OK)
-        return discard(block);
+        return discard(pool, block);
     return block;
 }
 
@@ -72,7 +74,8 @@ size_t tarn_usable_size(const void *ptr)
 static bool stays_in_place(struct owner owner, void *ptr, size_t old_size, size_t size)
 {
     /* Shrinking a marked block would free memory that a stream still uses. */
-    if (owner.pool->ops->resize && deferred_state(owner.pool, ptr) == BLOCK_PLAIN &&
+    if (owner.pool->ops->resize && !owner.pool->is_inherited &&
+        deferred_state(owner.pool, ptr) == BLOCK_PLAIN &&
         owner.pool->ops->resize(owner.region, ptr, size))
         return true;
     return size <= old_size && (size >= old_size / 2 || old_size == owner.pool->block_alignment);
@@ -127,6 +130,6 @@ void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size)
     }
     if (size > 0 &&
         provider_copy(owner.pool->provider, block, ptr, min_size(old_size, size)) != TARN_OK)
-        return discard(block);
-    return tarn_free(ptr) == TARN_OK ? block : discard(block);
+        return discard(owner.pool, block);
+    return tarn_free(ptr) == TARN_OK ? block : discard(owner.pool, block);
 }

@@ -71,6 +71,9 @@ static void *alloc_on_lane(tarn_pool *pool, size_t size, struct lane *lane)
 
 static NOINLINE void *alloc_slowly(tarn_pool *pool, size_t size, timeline *line)
 {
+    if (pool->is_inherited)
+        return tarn_alloc(pool, size); /* which refuses, and calls no driver */
+
     struct lane *lane = get_current_lane(pool, line);
 
     if (!lane)
@@ -90,7 +93,7 @@ void *tarn_alloc_async(tarn_pool *pool, size_t size, tarn_stream *stream)
 
     struct lane *lane = lane_find(stream, pool);
     void *own = lane ? LOAD(lane->quick_own, acquire) : NULL;
-    if (UNLIKELY(!own || !is_surely_not_capturing(stream)))
+    if (UNLIKELY(!own || pool->is_inherited || !is_surely_not_capturing(stream)))
         return alloc_slowly(pool, size, stream);
 
     void *block = pool->ops->lane_alloc(own, size);

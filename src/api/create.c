@@ -48,25 +48,6 @@ tarn_status tarn_provider_create(tarn_device *device, const tarn_provider_option
     return create_provider(device, &settings, provider);
 }
 
-static tarn_status check_table(const tarn_pool_ops *ops)
-{
-    int lane_ops = !!ops->lane_create + !!ops->lane_destroy + !!ops->lane_alloc + !!ops->lane_free +
-                   !!ops->lane_settle;
-
-    if (ops->version < 1 || ops->version > TARN_POOL_OPS_VERSION)
-        return tarn_fail(TARN_ERROR_UNSUPPORTED,
-                         "the pool table has version %u, and this Tarn knows 1 to %d", ops->version,
-                         TARN_POOL_OPS_VERSION);
-    if (!ops->name || !ops->create || !ops->destroy || !ops->alloc || !ops->free ||
-        !ops->usable_size)
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                         "a pool table needs a name, create, destroy, alloc, free and usable_size");
-    if (lane_ops != 0 && lane_ops != 5)
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                         "a pool table needs all five lane operations or none");
-    return TARN_OK;
-}
-
 static tarn_status check_growth(const tarn_provider *provider, const struct settings *settings,
                                 const tarn_pool_ops *ops)
 {
@@ -115,7 +96,8 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
 
     if (!ops)
         TRY(registry_pool(settings->pool, &ops));
-    TRY(check_table(ops));
+    TRY(registry_check_pool(ops));
+    TRY(provider_check_owner(provider));
     TRY(settings_check_type(settings, ops));
     TRY(check_growth(provider, settings, ops));
 
@@ -189,6 +171,8 @@ static tarn_status create_from_spec(const char *spec, tarn_pool **pool)
     tarn_status status = create_provider(device, &settings, &provider);
     if (status == TARN_OK)
         status = create_pool(provider, &settings, &(tarn_pool_options){0}, pool);
+    if (status != TARN_OK && provider)
+        registry_undo_provider(provider);
     tarn_provider_destroy(provider);
     tarn_device_close(device);
     return status;

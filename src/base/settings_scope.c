@@ -129,6 +129,19 @@ static unsigned scope_weight(const struct scope *scope, const struct settings *s
            (scope->name.length > 0) * NAME_WEIGHT;
 }
 
+/* Whether the program has said where its bytes go, in a way that this key would undo. */
+static bool would_move_data(const struct key *key, const struct settings *settings)
+{
+    bool is_path = key->offset == offsetof(struct settings, file);
+
+    if (!is_path && !(key->use && key->use->sorts == ON_FILE))
+        return false;
+    for (const struct key *other = keys; is_path && other < keys_end; other++)
+        if (settings->given & key_bit(other) && other->use && !(other->use->sorts & ON_FILE))
+            return true;
+    return settings->given & key_bit(key) || settings_has(settings, "file");
+}
+
 static tarn_status apply_scoped(struct settings *settings, struct text text, int backend,
                                 int ordinal)
 {
@@ -162,7 +175,8 @@ static tarn_status apply_scoped(struct settings *settings, struct text text, int
         TRY(check_use(key, sorts_of(scope.backend, scope.kind)));
 
         unsigned weight = scope_weight(&scope, settings, backend, ordinal);
-        bool wins = weight > 0 && weight >= settings->weights[key - keys];
+        bool wins = weight > 0 && weight >= settings->weights[key - keys] &&
+                    (scope.name.length > 0 || !would_move_data(key, settings));
         TRY(assign(wins ? settings : &ignored, key, take_value(key, entry, &text)));
         if (wins)
             settings->weights[key - keys] = (uint8_t)weight;

@@ -236,13 +236,28 @@ tarn_status device_work_stream(tarn_device *device, void **stream)
     return TARN_OK;
 }
 
+static tarn_status await_work(tarn_device *device, void *stream)
+{
+    tarn_status status = DEVICE_CALL(device, stream_sync, stream);
+
+    if (status != TARN_OK)
+        STORE(device->has_failed_wait, true, relaxed);
+    return status;
+}
+
+bool device_work_has_ended(tarn_device *device)
+{
+    return !LOAD(device->has_failed_wait, relaxed) ||
+           unless_shut_down(await_work(device, LOAD(device->work_stream, acquire))) == TARN_OK;
+}
+
 tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size)
 {
     void *stream = NULL;
 
     TRY(device_work_stream(device, &stream));
     TRY(DEVICE_CALL(device, fill, stream, base, byte, size));
-    return DEVICE_CALL(device, stream_sync, stream);
+    return await_work(device, stream);
 }
 
 tarn_status device_copy(tarn_device *device, void *to, const void *from, size_t size)
@@ -251,5 +266,5 @@ tarn_status device_copy(tarn_device *device, void *to, const void *from, size_t 
 
     TRY(device_work_stream(device, &stream));
     TRY(DEVICE_CALL(device, copy, stream, to, from, size));
-    return DEVICE_CALL(device, stream_sync, stream);
+    return await_work(device, stream);
 }

@@ -15,6 +15,7 @@ struct tarn_device {
     bool is_adopted;
     char label[40];                    /* as in a spec */
     void *_Atomic work_stream;         /* for fills and copies; made on first use */
+    atomic_bool has_failed_wait;       /* so that stream may have work that nobody waits for */
     struct gauge reserved[KIND_COUNT]; /* by pools of each kind; the first is for all */
     size_t references;
     struct link in_process;
@@ -75,5 +76,8 @@ tarn_status device_work_stream(tarn_device *device, void **stream);
 /* For GPUs. Both have finished when they return. */
 tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size);
 tarn_status device_copy(tarn_device *device, void *to, const void *from, size_t size);
+
+/* After one of those has failed: whether its work is certain not to be running. */
+bool device_work_has_ended(tarn_device *device);
 
 #endif

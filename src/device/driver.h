@@ -27,6 +27,8 @@ struct device_features {
     bool pins_in_place;      /* host memory can be registered, and keeps its address on the GPU */
     uint32_t creation_flags; /* the driver's own, for new pieces */
 
+    /* Its own pinned pages follow a policy that binds or prefers, but none that interleaves. */
+    bool ignores_interleave;
     /* One thread at a time may queue work on a stream, and there is no default stream. */
     bool has_exclusive_streams;
     /* `alloc` and `free` follow a sort's free policy and residency, which pieces cannot. */

@@ -1,5 +1,6 @@
 #include "ipc/fetch.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -143,6 +144,8 @@ static tarn_status fetch(struct source *source, struct wish wish, int *descripto
         if (*descriptor < 0)
             return refuse_unreachable(source, code);
     }
+    if ((*descriptor = descriptor_lift(*descriptor)) < 0)
+        return fail_errno("dup");
     if (is_wished(source, &wish, *descriptor))
         return TARN_OK;
     close(*descriptor);

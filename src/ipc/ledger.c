@@ -1,5 +1,6 @@
 #include "ipc/ledger.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/file_limit.h"
 
@@ -67,7 +68,7 @@ static tarn_status map_ledger(int descriptor)
 static tarn_status create_ledger(void)
 {
     TRY(check_file_limit("the sparse list of exports", sizeof *own.ledger));
-    own.descriptor = memfd_create("tarn-exports", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    own.descriptor = descriptor_lift(memfd_create("tarn-exports", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (own.descriptor < 0)
         return fail_errno("memfd_create");
     own.process = getpid();

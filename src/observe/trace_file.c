@@ -2,6 +2,7 @@
  * made directly, because the caller holds a lock. */
 #include "observe/trace_file.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/writer.h"
 
@@ -97,6 +98,8 @@ static int create_file(void)
     if (high >= 0) {
         close_file();
         descriptor = high;
+    } else if ((descriptor = descriptor_lift(descriptor)) < 0) {
+        return errno;
     }
     written_bytes = 0;
     return put(VERSION_LINE, strlen(VERSION_LINE));

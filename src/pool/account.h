@@ -31,4 +31,8 @@ tarn_status account_check_size(const tarn_pool *pool, size_t size);
 
 void budget_retain(tarn_budget *budget);
 
+/* For the calls that give memory back. In a forked child that memory is the parent's, and stays. */
+#define RETURNING_CALL(pool, operation, ...) \
+    (provider_is_inherited((pool)->provider) ? TARN_OK : COUNTED_CALL(pool, operation, __VA_ARGS__))
+
 #endif

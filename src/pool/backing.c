@@ -23,7 +23,7 @@ static size_t piece_limit(const tarn_pool *pool)
 
 static tarn_status unback_run(struct holding *range, struct run run)
 {
-    TRY(COUNTED_CALL(range->pool, unback, (void *)run.base, run.size, run.piece.handle));
+    TRY(RETURNING_CALL(range->pool, unback, (void *)run.base, run.size, run.piece.handle));
     pieces_remove(range, run);
     return TARN_OK;
 }
@@ -147,6 +147,7 @@ tarn_status tarn_region_back(tarn_region *region, uintptr_t base, size_t size)
 
     if (!range->pieces)
         return TARN_OK;
+    TRY(provider_check_owner(range->pool->provider));
     pool_begin_transfer(range->pool);
     tarn_status status =
         back_span(region, align_down(base, granule), align_up(base + size, granule));

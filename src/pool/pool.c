@@ -11,10 +11,19 @@
 static struct list pools;
 static size_t withdrawn_count;
 
+static COLD void *refuse_inherited(void *pool, size_t size)
+{
+    (void)size;
+    provider_check_owner(((tarn_pool *)pool)->provider);
+    return NULL;
+}
+
 void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment)
 {
     tarn_status earlier_status = self.status;
 
+    if (UNLIKELY(pool->is_inherited))
+        return refuse_inherited(pool, size);
     self.status = TARN_OK;
 
     void *block =
@@ -134,9 +143,22 @@ bool pools_await_withdrawn(void)
     return await_zero(global_lock(RANK_POOLS), &withdrawn_count);
 }
 
-/* The threads that these counts stood for are gone. */
+/* Turns the cached paths away, so that they need no test of their own. */
+static void leave_to_parent(tarn_pool *pool)
+{
+    pool->is_inherited = true;
+    pool->cached_limit = 0;
+    pool->alloc_plain = refuse_inherited;
+    pool->alloc_plain_state = pool;
+}
+
 static void in_forked_child(void)
 {
+    LIST_FOR_EACH (tarn_pool, pool, &pools, in_process)
+        if (provider_is_inherited(pool->provider))
+            leave_to_parent(pool);
+
+    /* The threads that these counts stood for are gone. */
     if (self.transfer_depth > 0)
         return;
     withdrawn_count = 0;

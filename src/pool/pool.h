@@ -22,6 +22,7 @@ struct tarn_pool {
     void *state;
     size_t block_alignment;
     const tarn_pool_ops *ops;
+    bool is_inherited;         /* its provider is bound to the process that forked this one */
     struct observer *observer; /* NULL for most pools */
     tarn_provider *provider;
     tarn_budget *budget;

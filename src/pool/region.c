@@ -27,12 +27,25 @@ static struct run whole_grant(const struct holding *grant)
     return (struct run){grant->base, grant->size, {.id = grant->id}};
 }
 
+/* A user's provider may hand out blocks of another pool. */
+static void bind_if_nested(tarn_provider *provider, uintptr_t base)
+{
+    const struct record *record = tracker_find(base);
+    tarn_pointer_info around;
+
+    if (record) {
+        record_read(record, &around);
+        provider_bind_like(provider, around.provider);
+    }
+}
+
 static tarn_status track(struct holding *holding, tarn_region *region)
 {
     tarn_pool *pool = holding->pool;
     tarn_pointer_info info =
         describe_region(&pool->provider->info, (void *)region->base, region->size);
 
+    bind_if_nested(pool->provider, region->base);
     info.region_id = holding->id;
     info.pool = pool;
     info.provider = pool->provider;
@@ -77,10 +90,10 @@ static tarn_status abandon(struct holding *holding)
     if (holding->pieces) {
         atomic_fetch_sub(&reserved_addresses, holding->size);
         pieces_destroy(holding);
-        return COUNTED_CALL(holding->pool, unreserve, (void *)holding->base, holding->size);
+        return RETURNING_CALL(holding->pool, unreserve, (void *)holding->base, holding->size);
     }
 
-    tarn_status status = COUNTED_CALL(holding->pool, free, (void *)holding->base, holding->size);
+    tarn_status status = RETURNING_CALL(holding->pool, free, (void *)holding->base, holding->size);
     account_loss(holding->pool, holding->size);
     return status;
 }
@@ -140,6 +153,8 @@ static tarn_status obtain(tarn_pool *pool, size_t size, size_t alignment, tarn_r
         return TARN_ERROR_OUT_OF_MEMORY;
     }
 
+    TRY(provider_check_owner(pool->provider));
+
     struct holding *holding = META_NEW(struct holding);
     if (!holding)
         return self.status;
@@ -189,14 +204,14 @@ static tarn_status give_back(struct holding *holding)
 
     if (holding->pieces) {
         TRY(unback_span(holding, holding->base, holding->base + holding->size, &all, false));
-        TRY(COUNTED_CALL(pool, unreserve, (void *)holding->base, holding->size));
+        TRY(RETURNING_CALL(pool, unreserve, (void *)holding->base, holding->size));
         atomic_fetch_sub(&reserved_addresses, holding->size);
         pieces_destroy(holding);
         return TARN_OK;
     }
 
     watchers_tell_released(pool, whole_grant(holding));
-    tarn_status status = COUNTED_CALL(pool, free, (void *)holding->base, holding->size);
+    tarn_status status = RETURNING_CALL(pool, free, (void *)holding->base, holding->size);
     if (status == TARN_OK)
         account_loss(pool, holding->size);
     else

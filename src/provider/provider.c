@@ -3,6 +3,8 @@
 #include "base/meta.h"
 #include "tracker/tracker.h"
 
+#include <unistd.h>
+
 static const size_t kind_alignment[] = {
     [TARN_KIND_HOST] = 16,
     [TARN_KIND_PINNED] = 256,
@@ -72,6 +74,34 @@ tarn_pointer_info describe_region(const tarn_provider_info *memory, void *base, 
     };
 }
 
+void provider_bind_to_process(tarn_provider *provider)
+{
+    STORE(provider->owner, getpid(), relaxed);
+}
+
+void provider_bind_like(tarn_provider *provider, const tarn_provider *beneath)
+{
+    if (beneath && LOAD(beneath->owner, relaxed))
+        provider_bind_to_process(provider);
+}
+
+bool provider_is_inherited(const tarn_provider *provider)
+{
+    pid_t owner = LOAD(provider->owner, relaxed);
+
+    return owner && owner != getpid();
+}
+
+tarn_status provider_check_owner(const tarn_provider *provider)
+{
+    if (!provider_is_inherited(provider))
+        return TARN_OK;
+    return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                     "this %s memory belongs to process %d: after fork, a child must open a pool "
+                     "of its own",
+                     tarn_kind_name(provider->info.kind), (int)LOAD(provider->owner, relaxed));
+}
+
 tarn_status tarn_provider_create_custom(const tarn_provider_ops *ops, void *state,
                                         const tarn_provider_info *info, tarn_provider **provider)
 {
@@ -91,6 +121,8 @@ tarn_status tarn_provider_create_custom(const tarn_provider_ops *ops, void *stat
     created->state = state;
     created->info = memory;
     atomic_init(&created->references, 1);
+    if (memory.kind != TARN_KIND_HOST)
+        provider_bind_to_process(created);
     *provider = created;
     return TARN_OK;
 }
@@ -101,7 +133,9 @@ tarn_status tarn_provider_destroy(tarn_provider *provider)
         return TARN_OK;
     if (provider->ops->destroy)
         provider->ops->destroy(provider->state);
-    tarn_device_close(provider->info.device);
+    /* Closing a GPU calls its driver, which does not survive a fork. */
+    if (!provider_is_inherited(provider))
+        tarn_device_close(provider->info.device);
     settings_drop(&provider->settings);
     META_DELETE(provider);
     return TARN_OK;

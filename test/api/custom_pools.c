@@ -155,6 +155,10 @@ TEST(a_registered_type_goes_by_its_name_which_no_other_can_take)
     CHECK_OK(tarn_pool_register(&simple_ops));
     CHECK_STATUS(tarn_pool_register(&impostor), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_STATUS(tarn_pool_register(NULL), TARN_ERROR_INVALID_ARGUMENT);
+    impostor.name = "incomplete";
+    impostor.free = NULL;
+    CHECK_STATUS(tarn_pool_register(&impostor), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_ERROR_SAYS("a pool table needs");
 
     tarn_pool_options options = {.settings = "pool=simple", .ops_argument = simple};
     tarn_pool *pool = pool_create(provider_of(GIB), options);

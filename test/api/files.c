@@ -118,6 +118,8 @@ TEST(a_file_that_cannot_serve_is_refused_and_nothing_is_left)
     prepare_file(NULL);
     check_spec_refused(spec_with("file_size=1M,file_offset=1M"), INVALID, "file_size");
     CHECK(access(path, F_OK) != 0);
+    check_spec_refused(spec_with("pool=nope"), INVALID, "nope");
+    CHECK(access(path, F_OK) != 0);
     check_spec_refused("host,file=no/such/folder", TARN_ERROR_PROVIDER, "no/such/folder");
     REQUIRE(mkfifo(path, 0600) == 0);
     check_spec_refused(spec_with("file_mode=overwrite"), INVALID, "not a regular file");
@@ -160,6 +162,71 @@ TEST(a_file_grows_no_longer_than_its_size_setting)
     prepare_file(NULL);
     fill_up(spec_with("file_size=5M"), 5, "file_size");
     CHECK_EQ(file_status().st_size, 5 * MIB);
+}
+
+TEST(a_full_file_can_be_opened_again_for_its_bytes)
+{
+    void *old = NULL;
+    prepare_file(NULL);
+    fill_up(spec_with("file_size=4M"), 4, "file_size");
+
+    tarn_pool *pool = pool_open("%s", spec_with("file_size=4M,file_mode=append"));
+    REQUIRE_OK(tarn_file_address(tarn_pool_provider(pool), 0, 4 * MIB, &old));
+    CHECK_EQ(((char *)old)[4 * MIB - 1], 1);
+    CHECK_FAILS(tarn_alloc(pool, 1), TARN_ERROR_OUT_OF_MEMORY);
+    CHECK_ERROR_SAYS("file_size");
+}
+
+TEST(the_bytes_before_the_blocks_have_disk_space_too)
+{
+    prepare_file(NULL);
+    store(pool_open("%s", spec_with("file_offset=1M")), 16, "first");
+    CHECK_LE(file_status().st_size, file_status().st_blocks * 512);
+}
+
+static void open_with_streams_closed(void *unused)
+{
+    tarn_ipc_handle handle;
+    int kept = dup(STDOUT_FILENO);
+    int taken = 0;
+
+    (void)unused;
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        close(stream);
+    pool_open("%s", spec_with(""));
+    pool_open("host,file=%s", folder);
+    CHECK_OK(tarn_ipc_export(tarn_alloc(pool_open("host,mapping=shared"), 64), &handle));
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        taken += fcntl(stream, F_GETFD) >= 0;
+    dup2(kept, STDOUT_FILENO);
+    CHECK_EQ(taken, 0);
+}
+
+TEST(no_descriptor_takes_the_place_of_a_closed_standard_stream)
+{
+    prepare_file(NULL);
+    run_forked(open_with_streams_closed, NULL);
+}
+
+ISOLATED_TEST(a_wide_entry_of_the_environment_moves_no_data)
+{
+    char entries[128];
+    uint64_t offset = 0;
+    prepare_file("precious");
+    snprintf(entries, sizeof entries, "host.file=%s,file_mode=overwrite,named.file_offset=8M",
+             folder);
+    setenv("TARN_CONF", entries, 1);
+
+    check_spec_refused(spec_with(""), INVALID, "file_mode=append");
+    tarn_pool *pool = pool_open("%s", spec_with("file_mode=append,name=named"));
+    offset = store(pool, 16, "appended");
+    CHECK(file_holds(0, "precious") && file_holds(offset, "appended"));
+    CHECK_LE(8 * MIB, offset);
+
+    store(pool_open("host"), 16, "in the folder");
+    pool = pool_open("host,huge_pages=off");
+    CHECK_STATUS(tarn_file_offset(tarn_pool_provider(pool), leave_idle(pool, 16), &offset),
+                 TARN_ERROR_UNSUPPORTED);
 }
 
 static void fill_to_limit(void *unused)

@@ -11,6 +11,8 @@ foreach(settings nodes=all,huge_pages=transparent numa=split mapping=shared
 endforeach()
 tarn_test(conformance-file test-conformance --spec host,file=.)
 tarn_test(conformance-file,pool=proxy test-conformance --spec host,file=.,pool=proxy)
+tarn_test(conformance-named-file ${CMAKE_CURRENT_SOURCE_DIR}/conformance/named-file.sh
+    $<TARGET_FILE:test-conformance>)
 
 set(TARN_TOPOLOGIES "$ENV{TARN_TOPOLOGIES}" CACHE PATH
     "A folder of hwloc files of real machines, with the expected answers in its SOURCES.md")

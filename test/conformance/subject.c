@@ -1,6 +1,7 @@
 /* Opens the pool under test, and reaches its memory. */
 #include "subject.h"
 
+#include "benchmark/stand_in.h"
 #include "support/gpu.h"
 #include "support/ranges.h"
 
@@ -42,12 +43,15 @@ static tarn_pool *open_by_device(const char *spec)
     }
     if (!device_is(spec, "host"))
         gpu_require();
-    return pool_open("%s", spec);
+
+    tarn_pool *pool = NULL;
+    REQUIRE_OK(open_pool_sparing_file(spec, &pool));
+    return pool_keep(pool);
 }
 
 tarn_pool *subject_open(const char *settings)
 {
-    char spec[256];
+    char spec[2048];
     snprintf(spec, sizeof spec, "%s%s%s", test_spec("host"), *settings ? "," : "", settings);
     subject.pool = open_by_device(spec);
     subject.is_proxy = strstr(spec, "pool=proxy") != NULL;

@@ -218,3 +218,13 @@ ISOLATED_TEST(a_runtime_that_finds_no_device_counts_as_no_driver)
     CHECK_ERROR_SAYS("no usable HIP runtime: hipGetDeviceCount failed");
     leave_idle(pool_open("host"), 64);
 }
+
+TEST(pinned_memory_refuses_to_be_interleaved)
+{
+    char spec[64];
+    tarn_pool *pool = NULL;
+    gpu_require();
+    snprintf(spec, sizeof spec, "%s,kind=pinned,numa=interleave", gpu.name);
+    CHECK_STATUS(tarn_pool_open(spec, &pool), TARN_ERROR_UNSUPPORTED);
+    CHECK_ERROR_SAYS("numa=interleave");
+}

@@ -240,3 +240,15 @@ ISOLATED_TEST(a_loader_with_no_driver_says_so)
     CHECK_ERROR_SAYS("no usable Level Zero driver: zeInit failed: ZE_RESULT_ERROR_UNINITIALIZED");
     leave_idle(pool_open("host"), MIB);
 }
+
+TEST(nothing_is_queued_that_could_not_be_waited_for)
+{
+    gpu_require_fake();
+    tarn_pool *pool = pool_open("%s", gpu.name);
+    uint64_t fills = gpu_calls(FAKE_CALL_FILL);
+    gpu.fake->fail(FAKE_CALL_EVENT_CREATE, 0, 1, FAKE_OUT_OF_MEMORY);
+    CHECK_FAILS(tarn_calloc(pool, 1, 4 * MIB), TARN_ERROR_OUT_OF_MEMORY);
+    CHECK_EQ(gpu_calls(FAKE_CALL_FILL), fills);
+    check_drains(pool);
+    CHECK_OK(tarn_free(NOT_NULL(tarn_calloc(pool, 1, 4 * MIB))));
+}

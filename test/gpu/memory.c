@@ -1,6 +1,6 @@
 /* What a GPU pool asks of its driver, and what it does when the driver refuses. */
 #include "support/gpu.h"
-#include "support/pools.h"
+#include "support/host.h"
 #include "support/random.h"
 #include "support/workers.h"
 
@@ -223,4 +223,26 @@ ISOLATED_TEST(frees_succeed_after_the_driver_has_shut_down)
     }
     CHECK_OK(tarn_provider_destroy(provider));
     REQUIRE(atexit(free_after_shutdown) == 0);
+}
+
+TEST(a_forked_child_gets_no_block_of_any_kind)
+{
+    static const char *const kinds[] = {"device", "pinned", "shared"};
+    gpu_require_fake();
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        check_stays_with_parent(pool_open("%s,kind=%s", gpu.name, kinds[i]));
+}
+
+TEST(a_block_is_not_freed_while_its_fill_may_be_running)
+{
+    gpu_require_fake();
+    tarn_pool *pool = pool_open("%s", gpu.name);
+    gpu.fake->fail(FAKE_CALL_SYNCHRONIZE, 0, 1, FAKE_HARDWARE_FAULT);
+    CHECK(!tarn_calloc(pool, 1, 4 * MIB));
+    check_drains(pool);
+
+    gpu.fake->fail(FAKE_CALL_SYNCHRONIZE, 0, 2, FAKE_HARDWARE_FAULT);
+    CHECK(!tarn_calloc(pool, 1, 4 * MIB));
+    CHECK_LE(4 * MIB, stats_of(pool).live_bytes);
+    gpu.fake->complete_all();
 }

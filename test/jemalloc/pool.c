@@ -1,5 +1,5 @@
 /* What the jemalloc pool must do beyond the conformance suite. */
-#include "support/pools.h"
+#include "support/host.h"
 #include "support/random.h"
 #include "support/workers.h"
 
@@ -10,13 +10,6 @@
 #include <unistd.h>
 
 static const tarn_pool_options jemalloc = {.type = "jemalloc"};
-
-/* Across a fork jemalloc holds more than the 64 mutexes that the deadlock detector can count. */
-__attribute__((visibility("default"))) const char *__tsan_default_options(void);
-const char *__tsan_default_options(void)
-{
-    return "detect_deadlocks=0";
-}
 
 static tarn_pool *pool_inside(void *buffer, size_t size)
 {
@@ -184,6 +177,62 @@ TEST(a_thread_that_exits_gives_its_cache_back)
     threads_run(8, fill_cache, pool);
     CHECK_EQ(stats_of(pool).cached_bytes, 0);
     check_drains(pool);
+}
+
+static pthread_key_t late_key;
+
+static void allocate_while_exiting(void *pool)
+{
+    void *blocks[20];
+
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        size_t size = (size_t)3 << i;
+
+        blocks[i] = memset(NOT_NULL(tarn_alloc(pool, size)), 1, size);
+        CHECK(tarn_pool_of(blocks[i]) == pool);
+        CHECK_LE(size, tarn_usable_size(blocks[i]));
+    }
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        CHECK_OK(tarn_free(blocks[i]));
+}
+
+static void leave_a_destructor(void *pool, unsigned index)
+{
+    leave_idle(pool, 64 + index);
+    CHECK_EQ(pthread_setspecific(late_key, pool), 0);
+}
+
+/* The key is newer than jemalloc's, so its destructor runs later. */
+TEST(a_threads_exit_destructor_may_allocate)
+{
+    tarn_pool *pool = pool_open("host,pool=jemalloc");
+
+    REQUIRE(pthread_key_create(&late_key, allocate_while_exiting) == 0);
+    threads_run(4, leave_a_destructor, pool);
+    pthread_key_delete(late_key);
+    check_drains(pool);
+}
+
+TEST(a_hole_that_grows_is_found_by_a_request_that_it_was_too_small_for)
+{
+    tarn_pool *pool = pool_open("host,pool=jemalloc");
+    char *blocks[8];
+
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = NOT_NULL(tarn_alloc(pool, 6 * MIB));
+    for (size_t i = 1; i < 4; i++) {
+        CHECK_OK(tarn_free(blocks[i]));
+        CHECK(tarn_alloc(pool, 20 * MIB) > (void *)blocks[7]);
+    }
+    CHECK_OK(tarn_free(blocks[4]));
+    CHECK_OK(tarn_pool_trim(pool, 0));
+    CHECK(tarn_alloc(pool, 20 * MIB) == blocks[1]);
+}
+
+TEST(a_forked_child_gets_no_block_of_shared_memory)
+{
+    check_stays_with_parent(pool_open("host,pool=jemalloc,mapping=shared"));
+    check_stays_with_parent(pool_open("host,pool=jemalloc,file=."));
 }
 
 typedef struct churn {

@@ -5,6 +5,7 @@
 #include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -70,4 +71,38 @@ void run_forked(void (*body)(void *), void *argument)
     }
     REQUIRE(waitpid(child, &status, 0) == child);
     CHECK_EQ(status, 0);
+}
+
+#define INHERITED_BYTES (4 * MIB)
+
+static void try_inherited_pool(void *block)
+{
+    tarn_pool *pool = tarn_pool_of(block);
+    tarn_pool *second = NULL;
+
+    CHECK_FAILS(tarn_alloc(pool, 64), TARN_ERROR_UNSUPPORTED);
+    CHECK_ERROR_SAYS("after fork");
+    CHECK_FAILS(tarn_alloc(pool, MIB), TARN_ERROR_UNSUPPORTED);
+    CHECK_FAILS(tarn_calloc(pool, 1, 64), TARN_ERROR_UNSUPPORTED);
+    CHECK_FAILS(tarn_alloc_aligned(pool, 64, 4 * KIB), TARN_ERROR_UNSUPPORTED);
+    CHECK_FAILS(tarn_realloc(pool, block, INHERITED_BYTES + MIB), TARN_ERROR_UNSUPPORTED);
+    CHECK_STATUS(tarn_pool_create(tarn_pool_provider(pool), NULL, &second), TARN_ERROR_UNSUPPORTED);
+    CHECK_OK(tarn_free(block));
+    CHECK_OK(tarn_pool_trim(pool, 0));
+    CHECK_OK(tarn_pool_destroy(pool));
+}
+
+void check_stays_with_parent(tarn_pool *pool)
+{
+    char *block = NOT_NULL(tarn_alloc(pool, INHERITED_BYTES));
+    bool is_readable = region_of(block).cpu_accessible;
+
+    if (is_readable)
+        memset(block, 'p', INHERITED_BYTES);
+    leave_idle(pool, 2 * MIB);
+    leave_idle(pool, 64);
+    run_forked(try_inherited_pool, block);
+    CHECK(!is_readable || (block[0] == 'p' && block[INHERITED_BYTES - 1] == 'p'));
+    leave_idle(pool, 64);
+    CHECK_OK(tarn_free(block));
 }

@@ -28,4 +28,8 @@ void check_spec_refused(const char *spec, tarn_status status, const char *cause)
 /* Runs `body` in a forked child, and checks that none of its checks failed. */
 void run_forked(void (*body)(void *), void *argument);
 
+/* Checks that a forked child gets no block of the pool, cached or not, and that its frees, trim and
+ * destroy leave the parent's blocks alone. */
+void check_stays_with_parent(tarn_pool *pool);
+
 #endif

@@ -16,7 +16,7 @@ static void destroy_slot(void *argument)
     *slot = NULL;
 }
 
-static tarn_pool *keep(tarn_pool *pool)
+tarn_pool *pool_keep(tarn_pool *pool)
 {
     static size_t next;
     tarn_pool **slot = &open_pools[next++ % COUNT_OF(open_pools)];
@@ -36,14 +36,14 @@ tarn_pool *pool_open(const char *format, ...)
 
     tarn_pool *pool;
     REQUIRE_OK(tarn_pool_open(spec, &pool));
-    return keep(pool);
+    return pool_keep(pool);
 }
 
 tarn_pool *pool_create(tarn_provider *provider, tarn_pool_options options)
 {
     tarn_pool *pool;
     REQUIRE_OK(tarn_pool_create(provider, &options, &pool));
-    return keep(pool);
+    return pool_keep(pool);
 }
 
 tarn_pool *pool_on_fake(fake_provider *fake, const char *settings)

@@ -12,6 +12,9 @@ __attribute__((format(printf, 1, 2))) tarn_pool *pool_open(const char *format, .
 tarn_pool *pool_create(tarn_provider *provider, tarn_pool_options options);
 tarn_pool *pool_on_fake(fake_provider *fake, const char *settings);
 
+/* Takes over a pool that was opened in another way. */
+tarn_pool *pool_keep(tarn_pool *pool);
+
 /* Destroys such a pool before the test ends. */
 tarn_status pool_destroy(tarn_pool *pool);
 
