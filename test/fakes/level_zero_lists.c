@@ -28,11 +28,14 @@ typedef struct event {
 } event;
 
 /* By a list's address. The model keeps its streams in one array, which is smaller than this. */
-static atomic_uint appenders[LIST_SLOTS];
+static struct list_state {
+    atomic_uint appenders;
+    bool only_copies;
+} list_states[LIST_SLOTS];
 
-static atomic_uint *appenders_of(ze_command_list_handle_t list)
+static struct list_state *state_of(const void *list)
 {
-    return &appenders[(uintptr_t)list / sizeof(void *) % LIST_SLOTS];
+    return &list_states[(uintptr_t)list / sizeof(void *) % LIST_SLOTS];
 }
 
 static fake_result invalid(const char *rule)
@@ -60,8 +63,10 @@ static fake_result queue(ze_command_list_handle_t list, command next)
 {
     fake_stream *stream = (fake_stream *)list;
     event *signal = (event *)next.signal;
-    if (*appenders_of(list) > 1)
+    if (state_of(list)->appenders > 1)
         return invalid("two threads appended to one command list at once");
+    if (state_of(list)->only_copies && next.operation && next.operation->type != FAKE_COPY)
+        return invalid("only the compute group runs every command");
     if (signal && signal->is_appended)
         return invalid("an event was signalled again without a reset");
     for (uint32_t i = 0; i < next.wait_count; i++)
@@ -79,10 +84,10 @@ static fake_result queue(ze_command_list_handle_t list, command next)
 static ze_result_t append(fake_call call, ze_command_list_handle_t list, command next)
 {
     /* The model's lock would hide a clash, so appenders are counted outside it. */
-    if (++*appenders_of(list) == 1 && next.operation)
+    if (++state_of(list)->appenders == 1 && next.operation)
         sched_yield();
     fake_result result = fake_leave(fake_enter(call) ? queue(list, next) : fake_refusal());
-    --*appenders_of(list);
+    --state_of(list)->appenders;
     return translate(result);
 }
 
@@ -127,9 +132,11 @@ static fake_result open_list(ze_context_handle_t context,
                              const ze_command_queue_desc_t *description, fake_stream **stream)
 {
     FAKE_TRY(check_type(description, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC));
-    if (description->ordinal != FAKE_COMPUTE_GROUP)
-        return invalid("only the compute group runs every command");
-    return fake_stream_create(context_on(context, 0), false, stream);
+    if (description->ordinal > FAKE_COMPUTE_GROUP)
+        return invalid("there is no such queue group");
+    FAKE_TRY(fake_stream_create(context_on(context, 0), false, stream));
+    state_of(*stream)->only_copies = description->ordinal != FAKE_COMPUTE_GROUP;
+    return FAKE_OK;
 }
 
 static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t device,

@@ -170,7 +170,9 @@ static ze_result_t get_allocation(ze_context_handle_t context, const void *ptr,
 static ze_result_t get_bounds(ze_context_handle_t context, const void *ptr, void **base,
                               size_t *size)
 {
-    return DRIVER(POINTER, fake_bounds((uintptr_t)ptr, base, size));
+    /* Either output may be left out. */
+    return DRIVER(POINTER, fake_bounds((uintptr_t)ptr, base ? base : &(void *){NULL},
+                                       size ? size : &(size_t){0}));
 }
 
 static ze_result_t get_handle(ze_context_handle_t context, const void *base,
