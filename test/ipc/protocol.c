@@ -2,7 +2,6 @@
 
 #include "support/gpu.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -96,15 +95,4 @@ bool pattern_is_at(const void *base, size_t size, unsigned seed)
     free(found);
     free(pattern);
     return is_same;
-}
-
-size_t count_descriptors(void)
-{
-    DIR *folder = NOT_NULL(opendir("/proc/self/fd"));
-    size_t count = 0;
-
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
 }

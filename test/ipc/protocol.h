@@ -2,7 +2,7 @@
 #ifndef TEST_IPC_PROTOCOL_H
 #define TEST_IPC_PROTOCOL_H
 
-#include "support/harness.h"
+#include "support/host.h"
 
 #define MOST_DESCRIPTORS 64
 
@@ -43,7 +43,5 @@ void memory_require(void);
 /* The pattern differs from page to page, so pieces in the wrong order show. */
 void pattern_write(void *base, size_t size, unsigned seed);
 bool pattern_is_at(const void *base, size_t size, unsigned seed);
-
-size_t count_descriptors(void);
 
 #endif

@@ -87,15 +87,20 @@ void gpu_require_fake(void)
         test_skip("needs the fake driver");
 }
 
+static void *last_captured;
+
 static void end_abandoned_capture(void *stream)
 {
+    last_captured = NULL;
     if (gpu.vendor->is_capturing(stream))
         gpu.vendor->capture_end(stream);
 }
 
 void gpu_defer_capture_end(void *stream)
 {
-    test_defer(end_abandoned_capture, stream);
+    if (stream != last_captured)
+        test_defer(end_abandoned_capture, stream);
+    last_captured = stream;
 }
 
 void gpu_waive_audit(void)

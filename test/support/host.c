@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
@@ -105,4 +106,15 @@ void check_stays_with_parent(tarn_pool *pool)
     CHECK(!is_readable || (block[0] == 'p' && block[INHERITED_BYTES - 1] == 'p'));
     leave_idle(pool, 64);
     CHECK_OK(tarn_free(block));
+}
+
+size_t count_descriptors(void)
+{
+    DIR *folder = NOT_NULL(opendir("/proc/self/fd"));
+    size_t count = 0;
+
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
 }

@@ -21,6 +21,8 @@ kernel_policy policy_at(const void *address);
 /* How much of a page-aligned span is in memory. */
 size_t resident_bytes(void *base, size_t size);
 
+size_t count_descriptors(void);
+
 tarn_placement placement_of(tarn_pool *pool);
 
 void check_spec_refused(const char *spec, tarn_status status, const char *cause);
