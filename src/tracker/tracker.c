@@ -90,6 +90,18 @@ static void stock_retire(size_t type, void *object)
     stocks[type].retired_count++;
 }
 
+size_t tracker_spare_bytes(void)
+{
+    size_t bytes = 0;
+
+    lock_take(global_lock(RANK_TRACKER));
+    for (size_t type = 0; type < TRACKER_LEVELS; type++)
+        bytes += (stocks[type].ready_count + stocks[type].retired_count) *
+                 (object_bytes(type) + sizeof(void *));
+    lock_drop(global_lock(RANK_TRACKER));
+    return bytes;
+}
+
 static uintptr_t slot_naming(const struct record *record)
 {
     return record == &untracked ? 0 : (uintptr_t)record;

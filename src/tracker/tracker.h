@@ -153,4 +153,7 @@ static ALWAYS_INLINE void record_read(const struct record *record, tarn_pointer_
     memset(info->reserved, 0, sizeof info->reserved);
 }
 
+/* The part of meta_live_bytes that is kept for reuse: a reader may be on it, so it never goes. */
+size_t tracker_spare_bytes(void);
+
 #endif
