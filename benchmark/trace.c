@@ -31,9 +31,9 @@ typedef struct label {
     uint32_t index;
 } label;
 
-enum field { POOL, ALIGNMENT, THREAD, STREAM, FIELD_COUNT };
+enum field { POOL, ALIGNMENT, THREAD, STREAM, TIME, FIELD_COUNT };
 
-static const char *const field_names[FIELD_COUNT] = {"p=", "align=", "t=", "s="};
+static const char *const field_names[FIELD_COUNT] = {"p=", "align=", "t=", "s=", "ms="};
 
 typedef struct reader {
     gzFile file;
@@ -177,8 +177,10 @@ static bool add_allocation(reader *in, uint64_t id, size_t size, trace_detail de
 {
     if (__builtin_add_overflow(in->live_bytes, size, &in->live_bytes))
         return refuse(in, "the live blocks add up to more than 64 bits can count");
-    if (in->live_bytes > in->result->peak_live_bytes)
+    if (in->live_bytes > in->result->peak_live_bytes) {
         in->result->peak_live_bytes = in->live_bytes;
+        in->result->peak_ms = in->result->last_ms;
+    }
 
     block *fresh = take_slot(in);
     if (!fresh)
@@ -239,7 +241,8 @@ static bool index_of(reader *in, void **labels, size_t *count, uint64_t id, uint
 /* Reads the rest of an event's line, allowing each field from `first` on once. */
 static bool read_detail(reader *in, char **rest, enum field first, trace_detail *detail)
 {
-    static const char *const meanings[FIELD_COUNT] = {"pool", "alignment", "thread", "stream"};
+    static const char *const meanings[FIELD_COUNT] = {"pool", "alignment", "thread", "stream",
+                                                      "time"};
     trace *result = in->result;
     uint64_t values[FIELD_COUNT] = {0};
     bool given[FIELD_COUNT] = {false};
@@ -260,6 +263,12 @@ static bool read_detail(reader *in, char **rest, enum field first, trace_detail 
     if (given[ALIGNMENT] && __builtin_popcountll(values[ALIGNMENT]) != 1)
         return refuse(in, "the alignment %" PRIu64 " is not a power of two", values[ALIGNMENT]);
 
+    if (given[TIME] && values[TIME] < result->last_ms)
+        return refuse(in, "the time goes back from %" PRIu64 " ms to %" PRIu64, result->last_ms,
+                      values[TIME]);
+    if (given[TIME])
+        result->last_ms = values[TIME];
+
     *detail = (trace_detail){.alignment = values[ALIGNMENT], .pool = (uint32_t)values[POOL]};
     if (given[STREAM] &&
         !index_of(in, &in->streams, &result->stream_count, values[STREAM], &detail->stream))
@@ -277,6 +286,18 @@ static bool parse_event(reader *in, char **rest, bool allocates)
         !read_detail(in, rest, allocates ? POOL : THREAD, &detail))
         return false;
     return allocates ? add_allocation(in, id, size, detail) : add_free(in, id, detail);
+}
+
+static bool parse_refusal(reader *in, char **rest)
+{
+    uint64_t size = 0;
+    trace_detail detail;
+
+    if (!read_number(in, rest, "size", &size) || !read_detail(in, rest, POOL, &detail))
+        return false;
+    in->result->refusal_count++;
+    in->result->last_refused_bytes = size;
+    return true;
 }
 
 /* Copies a word, with each %XX turned into its byte. */
@@ -366,6 +387,8 @@ static bool parse_line(reader *in, char *text)
     }
     if (strcmp(word, "a") == 0 || strcmp(word, "f") == 0)
         return parse_event(in, &rest, word[0] == 'a');
+    if (strcmp(word, "x") == 0)
+        return parse_refusal(in, &rest);
     if (strcmp(word, "pool") == 0)
         return parse_pool(in, &rest);
     if (strcmp(word, "tarn-trace") == 0)

@@ -44,6 +44,10 @@ typedef struct trace {
     size_t pool_count; /* at least 1 */
     size_t thread_count;
     size_t stream_count;
+    uint64_t last_ms;     /* 0 if the trace states no time */
+    uint64_t peak_ms;     /* when peak_live_bytes was first reached */
+    size_t refusal_count; /* requests that ran out of memory, which are not among the events */
+    size_t last_refused_bytes;
     unsigned version; /* 0 without a version line */
     size_t cut_line;  /* the unfinished last line, which was left out; 0 if there is none */
 } trace;

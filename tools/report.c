@@ -82,7 +82,7 @@ static void save(const report *self, const char *output, bool may_replace)
 
     char *shown = new_printable(output);
     char *conf = new_best_conf(self);
-    printf("Wrote %s\n%s\n", shown, conf);
+    printf("Wrote %s\n%s%s\n", shown, strstr(conf, JEMALLOC_ENTRY) ? JEMALLOC_NOTE "\n" : "", conf);
     free(conf);
     free(shown);
 }

@@ -21,6 +21,10 @@ enum {
     TIE_PERCENT = 2,
 };
 
+/* This command has the jemalloc pool, but the recorded program may not. */
+#define JEMALLOC_ENTRY "pool=jemalloc"
+#define JEMALLOC_NOTE "Add libtarn_jemalloc.so to LD_PRELOAD, unless the program links it."
+
 /* The keys of a spec that bear on a replay. */
 enum { KEY_POOL, KEY_GROWTH, KEY_LIMIT, KEY_SLAB_LIMIT, KEY_THREAD_CACHE, KEY_IDLE_LIMIT, KEYS };
 

@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_NAMES 6
 
@@ -90,6 +91,16 @@ static void put_introduction(FILE *out, const report *self)
             recording->recorded_count, recording->pool_count, plural(recording->pool_count),
             recording->thread_count, plural(recording->thread_count), recording->stream_count,
             plural(recording->stream_count));
+    if (recording->last_ms > 0)
+        fprintf(out,
+                "<p>The recording lasted %.3f s, and the most bytes were live after %.3f s.</p>\n",
+                (double)recording->last_ms / 1000, (double)recording->peak_ms / 1000);
+    if (recording->refusal_count > 0)
+        fprintf(out,
+                "<p><b>%zu request%s ran out of memory</b>, the last for %s. The replay has only "
+                "those that were met.</p>\n",
+                recording->refusal_count, plural(recording->refusal_count),
+                in_units((double)recording->last_refused_bytes).text);
     if (recording->cut_line)
         fprintf(out, "<p>The trace is cut short in line %zu, and is replayed up to there.</p>\n",
                 recording->cut_line);
@@ -249,6 +260,8 @@ static void put_verdict(FILE *out, const report *self)
             "measured here: <code>tarn-bench</code> does that.%s</p>\n",
             ALLOCATIONS_PER_CALL, TIE_PERCENT,
             has_change ? "" : " <b>No change is worth making.</b>");
+    if (strstr(conf, JEMALLOC_ENTRY))
+        put_element(out, "p", JEMALLOC_NOTE);
     put_element(out, "pre", conf);
     free(conf);
 }

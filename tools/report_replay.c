@@ -39,7 +39,8 @@ static char *open_pool(player *play, tarn_provider *provider, pool_settings sett
     free(text);
     if (status != TARN_OK)
         return new_text("%s", tarn_last_error());
-    /* A trace has no clock. A pool that keeps nothing refuses this, and has no need of it. */
+    /* A replay does not keep time. A pool that keeps nothing refuses this, and has no need of it.
+     */
     tarn_setting_set(play->pools[play->pool_count++], "decay", "never");
     return NULL;
 }

@@ -97,8 +97,20 @@ pool_spec read_spec(const char *text, const char *name)
     return spec;
 }
 
+/* As under TARN_CONF, a new type passes over what it cannot honour of the old one's settings. */
+static void fit_to_type(pool_settings *settings, const char *type)
+{
+    if (strcmp(type, "disjoint") == 0)
+        return;
+    settings->values[KEY_SLAB_LIMIT] = settings->values[KEY_IDLE_LIMIT] = NULL;
+    if (strcmp(type, "jemalloc") != 0)
+        settings->values[KEY_GROWTH] = settings->values[KEY_THREAD_CACHE] = NULL;
+}
+
 pool_settings settings_over(pool_settings below, pool_settings above)
 {
+    if (above.values[KEY_POOL])
+        fit_to_type(&below, above.values[KEY_POOL]);
     for (size_t key = 0; key < KEYS; key++)
         if (above.values[key])
             below.values[key] = above.values[key];

@@ -83,7 +83,7 @@ class Traces(Command):
 
     def test_a_bad_line_gets_file_line_and_cause(self):
         causes = {
-            b"x 1": "expected 'a ID BYTES' or 'f ID', not 'x'",
+            b"q 1": "expected 'a ID BYTES' or 'f ID', not 'q'",
             b"a 1": "the size is missing",
             b"f": "the id is missing",
             b"a 1 -5": "the size must be decimal digits, not '-5'",

@@ -29,6 +29,7 @@ static tarn_status create_provider(tarn_device *device, struct settings *setting
     }
     (*provider)->settings = kept;
     (*provider)->has_settings = true;
+    settings_note_reached(settings, FOR_PROVIDER, device->info.backend, device->info.ordinal);
     return TARN_OK;
 }
 
@@ -134,6 +135,8 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     pool->alloc_plain_state = ops->alloc_plain ? pool->state : pool;
     pool_publish(pool);
     *result = pool;
+    settings_note_reached(settings, FOR_POOL, pool_device(pool)->info.backend,
+                          pool_device(pool)->info.ordinal);
     LOG(TARN_LOG_INFO, "created pool '%s': %s,kind=%s,pool=%s", tarn_pool_name(pool),
         pool_device(pool)->label, tarn_kind_name(provider->info.kind), ops->name);
     return TARN_OK;

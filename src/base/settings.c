@@ -118,12 +118,22 @@ const struct key *find_key(struct text name)
     return NULL;
 }
 
-tarn_status check_length(struct text text)
+tarn_status check_text(struct text text)
 {
-    if (text.length <= SETTINGS_TEXT_LIMIT)
-        return TARN_OK;
-    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "settings of %zu bytes are over the limit of %s",
-                     text.length, size_text(SETTINGS_TEXT_LIMIT).text);
+    struct text unclosed = {0};
+
+    if (text.length > SETTINGS_TEXT_LIMIT)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "settings of %zu bytes are over the limit of %s", text.length,
+                         size_text(SETTINGS_TEXT_LIMIT).text);
+    for (size_t i = 0; i < text.length; i++)
+        if (text.start[i] == '"')
+            unclosed =
+                unclosed.start ? text_of(NULL) : (struct text){text.start + i, text.length - i};
+    if (unclosed.start && memchr(unclosed.start, '=', unclosed.length))
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "the quote in '%.*s' is never closed",
+                         TEXT_ARGS(unclosed));
+    return TARN_OK;
 }
 
 void settings_init(struct settings *settings)
@@ -156,7 +166,7 @@ void settings_set_number(struct settings *settings, const char *key, uint64_t nu
 
 tarn_status settings_parse(struct settings *settings, struct text text, unsigned targets)
 {
-    TRY(check_length(text));
+    TRY(check_text(text));
     while (text.start) {
         struct text entry = text_split(&text, SETTING_SEPARATORS);
 
@@ -234,6 +244,11 @@ unsigned sorts_of(int backend, int kind)
     return sorts;
 }
 
+static bool key_is_set(const struct key *key, const struct settings *settings)
+{
+    return settings->weights[key - keys] > 0 || settings->given & key_bit(key);
+}
+
 tarn_status check_use(const struct key *key, unsigned sorts)
 {
     if (!key->use || key->use->sorts & sorts)
@@ -275,6 +290,22 @@ bool key_is_honoured(const struct key *key, const struct settings *settings, con
     return false;
 }
 
+void settings_write_tuning(struct writer *out, const struct settings *settings, unsigned target,
+                           tarn_backend backend, const tarn_pool_ops *ops)
+{
+    for (const struct key *key = keys; key < keys_end; key++) {
+        bool is_plain =
+            key->type == TYPE_BYTES || key->type == TYPE_TIME || key->type == TYPE_CHOICE;
+
+        if (key->target != target || key->is_identity || !is_plain || key->use == &for_file ||
+            !key_is_set(key, settings) || !key_has_use(key, settings, backend) ||
+            !key_is_honoured(key, settings, ops->settings))
+            continue;
+        write_format(out, ",%s=", key->name);
+        write_value(out, key, settings);
+    }
+}
+
 /* The operator may replace a program's pool type, or tune many pools at once, and neither should
  * stop the program. Any other key that the type cannot honour was meant for it. */
 static bool is_meant_for_type(const struct key *key, const struct settings *settings)
@@ -291,8 +322,7 @@ tarn_status settings_check_type(const struct settings *settings, const tarn_pool
         bool is_from_conf = settings->weights[key - keys] > 0;
         char value[NAME_BYTES];
 
-        if ((!is_from_conf && !(settings->given & key_bit(key))) ||
-            key_is_honoured(key, settings, ops->settings))
+        if (!key_is_set(key, settings) || key_is_honoured(key, settings, ops->settings))
             continue;
         write_value(&WRITER(value), key, settings);
         if (is_meant_for_type(key, settings))

@@ -101,6 +101,11 @@ tarn_status settings_parse(struct settings *settings, struct text text, unsigned
 tarn_status settings_apply_environment(struct settings *settings, tarn_backend backend,
                                        int ordinal);
 
+/* Says that a provider or a pool was made with these settings. Entries of TARN_CONF that reach none
+ * are reported at exit. */
+void settings_note_reached(const struct settings *settings, enum setting_target target,
+                           tarn_backend backend, int ordinal);
+
 /* The defaults, then what the program and TARN_CONF say with no scope. */
 tarn_status settings_of_process(struct settings *settings);
 

@@ -67,7 +67,8 @@ bool key_has_use(const struct key *key, const struct settings *settings, tarn_ba
 /* Whether a pool type whose table has `list` as its `settings` honours the key's value. */
 bool key_is_honoured(const struct key *key, const struct settings *settings, const char *list);
 
-tarn_status check_length(struct text text);
+/* Refuses too long a list of settings, or one in which an open quote swallows an entry. */
+tarn_status check_text(struct text text);
 
 /* The value of an entry. A number goes on past each comma that a bare number follows, and takes
  * that much of `rest`. */
@@ -78,6 +79,11 @@ tarn_status assign(struct settings *settings, const struct key *key, struct text
 
 /* For a changeable key of the process that TARN_CONF does not set. */
 void settings_choose_for_process(const struct key *key, uint64_t value);
+
+/* Writes ",key=value" for each size, time or choice of `target` that was set and has an effect.
+ * Files are left out. */
+void settings_write_tuning(struct writer *out, const struct settings *settings, unsigned target,
+                           tarn_backend backend, const tarn_pool_ops *ops);
 
 /* The key's value as it could be typed, and the values that it takes. */
 void write_value(struct writer *out, const struct key *key, const struct settings *settings);

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Which pools an entry of TARN_CONF is for. */
 struct scope {
@@ -15,7 +16,21 @@ struct scope {
     int ordinal;
     int kind;
     struct text name;
+    bool is_name_bare; /* without "name:", so perhaps a word such as "gpu" that means nothing */
 };
+
+/* One entry of TARN_CONF. */
+struct entry {
+    struct text path; /* the scope and the key, as they were typed */
+    struct scope scope;
+    const struct key *key; /* NULL for an empty entry */
+    struct text value;
+};
+
+/* Marks the entries that have reached a pool, by a hash of their paths, since the program may
+ * change the variable. A collision costs only a warning. */
+static atomic_bool has_reached[4096];
+static atomic_bool has_made_pool;
 
 /* What the program has chosen for the process: only changeable keys. Guarded by RANK_SETTINGS. */
 static struct settings chosen;
@@ -110,8 +125,10 @@ static tarn_status parse_scope(struct text text, struct scope *scope)
             backend_names[scope->backend], kind_names[scope->kind], backend_names[scope->backend]);
 
     rest = scope->name;
-    if (!text_is(text_split(&rest, ":"), "name") || text_trim(rest).length == 0)
+    if (!text_is(text_split(&rest, ":"), "name") || text_trim(rest).length == 0) {
+        scope->is_name_bare = scope->name.length > 0;
         return check_bare_name(scope->name);
+    }
     scope->name = text_trim(rest);
     return TARN_OK;
 }
@@ -142,46 +159,123 @@ static bool would_move_data(const struct key *key, const struct settings *settin
     return settings->given & key_bit(key) || settings_has(settings, "file");
 }
 
+static unsigned entry_weight(const struct entry *entry, const struct settings *settings,
+                             int backend, int ordinal)
+{
+    if (entry->scope.name.length == 0 && would_move_data(entry->key, settings))
+        return 0;
+    return scope_weight(&entry->scope, settings, backend, ordinal);
+}
+
+static struct text conf_text(void)
+{
+    return text_of(secure_getenv("TARN_CONF"));
+}
+
+/* Takes the first entry of `rest`, and checks all but its value. */
+static tarn_status take_entry(struct text *rest, struct entry *entry)
+{
+    struct text text = text_split(rest, SETTING_SEPARATORS);
+
+    entry->key = NULL;
+    if (text.length == 0)
+        return TARN_OK;
+
+    struct text path = text_split(&text, "=");
+    const char *dot = memrchr(path.start, '.', path.length);
+    size_t key_at = dot ? (size_t)(dot - path.start) + 1 : 0;
+    TRY(parse_scope((struct text){path.start, dot ? key_at - 1 : 0}, &entry->scope));
+
+    const struct key *key =
+        find_key(text_trim((struct text){path.start + key_at, path.length - key_at}));
+    if (!key)
+        return self.status;
+    if (key->is_identity)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "setting %s is the program's to choose; here it can only be a scope",
+                         key->name);
+    if (key->target == FOR_PROCESS && dot)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "setting %s belongs to the whole process, so it takes no scope",
+                         key->name);
+    entry->path = path;
+    entry->key = key;
+    entry->value = take_value(key, text, rest);
+    return check_use(key, sorts_of(entry->scope.backend, entry->scope.kind));
+}
+
 static tarn_status apply_scoped(struct settings *settings, struct text text, int backend,
                                 int ordinal)
 {
     struct settings ignored;
+    struct entry entry;
 
-    TRY(check_length(text));
+    TRY(check_text(text));
     for (text = text_trim(text); text.start;) {
-        struct text entry = text_split(&text, SETTING_SEPARATORS);
-
-        if (entry.length == 0)
+        TRY(take_entry(&text, &entry));
+        if (!entry.key)
             continue;
 
-        struct text path = text_split(&entry, "=");
-        const char *dot = memrchr(path.start, '.', path.length);
-        size_t key_at = dot ? (size_t)(dot - path.start) + 1 : 0;
-        struct scope scope;
-        TRY(parse_scope((struct text){path.start, dot ? key_at - 1 : 0}, &scope));
-
-        const struct key *key =
-            find_key(text_trim((struct text){path.start + key_at, path.length - key_at}));
-        if (!key)
-            return self.status;
-        if (key->is_identity)
-            return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                             "setting %s is the program's to choose; here it can only be a scope",
-                             key->name);
-        if (key->target == FOR_PROCESS && dot)
-            return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                             "setting %s belongs to the whole process, so it takes no scope",
-                             key->name);
-        TRY(check_use(key, sorts_of(scope.backend, scope.kind)));
-
-        unsigned weight = scope_weight(&scope, settings, backend, ordinal);
-        bool wins = weight > 0 && weight >= settings->weights[key - keys] &&
-                    (scope.name.length > 0 || !would_move_data(key, settings));
-        TRY(assign(wins ? settings : &ignored, key, take_value(key, entry, &text)));
+        unsigned weight = entry_weight(&entry, settings, backend, ordinal);
+        bool wins = weight > 0 && weight >= settings->weights[entry.key - keys];
+        TRY(assign(wins ? settings : &ignored, entry.key, entry.value));
         if (wins)
-            settings->weights[key - keys] = (uint8_t)weight;
+            settings->weights[entry.key - keys] = (uint8_t)weight;
     }
     return TARN_OK;
+}
+
+static atomic_bool *mark_of(const struct entry *entry)
+{
+    size_t hash = 0;
+
+    for (size_t i = 0; i < entry->path.length; i++)
+        hash = hash * 31 + (unsigned char)entry->path.start[i];
+    return &has_reached[hash % COUNT_OF(has_reached)];
+}
+
+void settings_note_reached(const struct settings *settings, enum setting_target target,
+                           tarn_backend backend, int ordinal)
+{
+    struct entry entry;
+
+    for (struct text rest = text_trim(conf_text());
+         rest.start && take_entry(&rest, &entry) == TARN_OK;)
+        if (entry.key && entry.key->target == target && key_has_use(entry.key, settings, backend) &&
+            entry_weight(&entry, settings, (int)backend, ordinal) > 0)
+            STORE(*mark_of(&entry), true, relaxed);
+    if (target == FOR_POOL)
+        STORE(has_made_pool, true, relaxed);
+}
+
+static void report_entry(const struct entry *entry)
+{
+    char path[MESSAGE_BYTES / 4];
+    char line[MESSAGE_BYTES];
+    struct writer out = WRITER(line);
+
+    write_format(&WRITER(path), "%.*s", TEXT_ARGS(entry->path));
+    write_format(&out, "tarn: warning: TARN_CONF: '");
+    write_printable(&out, path);
+    write_format(&out, "' applied to no pool of process %d", (int)getpid());
+    if (entry->scope.is_name_bare)
+        write_format(&out, " (its scope was taken for a pool's name)");
+    write_out_line(&out);
+}
+
+/* Never to the log's callback, whose owner may be gone by now. */
+__attribute__((destructor(101))) static void report_unreached(void)
+{
+    struct settings settings;
+    struct entry entry;
+
+    if (!LOAD(has_made_pool, relaxed) || settings_of_process(&settings) != TARN_OK)
+        return;
+    for (struct text rest = text_trim(conf_text());
+         rest.start && take_entry(&rest, &entry) == TARN_OK;)
+        if (entry.key && entry.key->target != FOR_PROCESS && !LOAD(*mark_of(&entry), relaxed) &&
+            (entry.scope.is_name_bare || settings.log >= TARN_LOG_WARNING))
+            report_entry(&entry);
 }
 
 static void adopt_chosen(struct settings *settings)
@@ -199,8 +293,7 @@ static tarn_status apply_environment(struct settings *settings, int backend, int
 {
     adopt_chosen(settings);
 
-    tarn_status status =
-        apply_scoped(settings, text_of(secure_getenv("TARN_CONF")), backend, ordinal);
+    tarn_status status = apply_scoped(settings, conf_text(), backend, ordinal);
     if (status != TARN_OK)
         return tarn_fail(status, "TARN_CONF: %s", tarn_last_error());
 

@@ -20,6 +20,18 @@ static void write_words(struct writer *out, const char *const *words)
         write_format(out, "%s%s", *words, words[1] ? ", " : "");
 }
 
+/* A choice that is a size may be spelled as any size may. */
+static int find_size(struct text value, const char *const *choices)
+{
+    uint64_t typed = 0;
+    uint64_t offered = 0;
+
+    for (int i = 0; choices[i] && !text_to_bytes(value, &typed); i++)
+        if (!text_to_bytes(text_of(choices[i]), &offered) && offered == typed)
+            return i;
+    return -1;
+}
+
 static tarn_status read_choice(const struct key *key, struct text value, uint64_t *field)
 {
     struct text word = value;
@@ -32,7 +44,7 @@ static tarn_status read_choice(const struct key *key, struct text value, uint64_
         word = text_of("on");
 
     int choice = text_find(word, key->choices);
-    if (choice >= 0) {
+    if (choice >= 0 || (choice = find_size(value, key->choices)) >= 0) {
         *field = (uint64_t)choice;
         return TARN_OK;
     }
@@ -67,6 +79,15 @@ static tarn_status read_name(const struct key *key, struct text value, char *fie
         return refuse_value(key, value, "is longer than 63 bytes");
     memcpy(field, value.start, value.length);
     field[value.length] = '\0';
+    return TARN_OK;
+}
+
+/* Whoever writes record=off or record=1 does not mean a file of that name. */
+static tarn_status read_path(const struct key *key, struct text value, struct text *field)
+{
+    if (text_is(value, "on") || text_find(value, on_words) >= 0)
+        return refuse_value(key, value, "is not a path: name a file or a folder, such as '.'");
+    *field = text_is(value, "off") || text_find(value, off_words) >= 0 ? text_of(NULL) : value;
     return TARN_OK;
 }
 
@@ -110,15 +131,19 @@ struct text take_value(const struct key *key, struct text value, struct text *re
     return text_trim(value);
 }
 
-/* Whether the value runs into another entry, as in "name=a limit=1G". */
+/* Whether the value runs into another entry, as in "name=a limit=1G" or "file=a host.limit=1G". */
 static bool lacks_separator(struct text value)
 {
     struct text before = text_split(&value, "=");
-    const char *space = value.start ? memrchr(before.start, ' ', before.length) : NULL;
+    struct text word = {0};
 
-    for (const struct key *key = keys; space && key < keys_end; key++)
-        if (text_is((struct text){space + 1, (size_t)(before.start + before.length - space) - 1},
-                    key->name))
+    if (!value.start ||
+        (!memchr(before.start, ' ', before.length) && !memchr(before.start, '\t', before.length)))
+        return false;
+    while (before.start)
+        word = text_split(&before, " \t.");
+    for (const struct key *key = keys; key < keys_end; key++)
+        if (text_is(word, key->name))
             return true;
     return false;
 }
@@ -140,8 +165,7 @@ tarn_status assign(struct settings *settings, const struct key *key, struct text
     case TYPE_NODES:
         return read_nodes(key, value, field);
     case TYPE_PATH:
-        *(struct text *)field = value;
-        return TARN_OK;
+        return read_path(key, value, field);
     default:
         return read_quantity(key, value, field);
     }
@@ -219,7 +243,7 @@ void write_accepted(struct writer *out, const struct key *key)
         write_words(out, node_rule_names);
         write_format(out, ", or a list such as 0,2-3");
     } else if (key->type == TYPE_NAME || key->type == TYPE_PATH) {
-        write_format(out, key->type == TYPE_NAME ? "a name" : "a path");
+        write_format(out, key->type == TYPE_NAME ? "a name" : "a path, or off");
     } else {
         write_format(out, key->type == TYPE_BYTES ? "a size" : "a time");
         if (key->maximum == UNLIMITED) {

@@ -18,6 +18,8 @@ tarn_status observer_attach(tarn_pool *pool)
     struct observer *observer = META_NEW(struct observer);
     if (!observer)
         return self.status;
+    if (records)
+        record_describe(pool, &WRITER(observer->spec));
     observer->inner = pool->ops;
     observer->records = records;
     observer->checks = checks;

@@ -7,11 +7,14 @@
 #include "observe/blocks.h"
 #include "pool/pool.h"
 
+#define RECORDED_SPEC_BYTES 512
+
 struct observer {
     tarn_pool_ops ops;
     const tarn_pool_ops *inner; /* the pool type's own */
     bool records;
     bool checks;
+    char spec[RECORDED_SPEC_BYTES]; /* as at creation, since settings change under another lock */
 
     atomic_size_t checked_peak; /* of live bytes, without the zones that the pool type counts */
 

@@ -4,23 +4,25 @@
 
 #include "base/meta.h"
 #include "base/names.h"
-#include "base/writer.h"
+#include "base/os.h"
+#include "base/settings_key.h"
 #include "observe/trace_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
-#define SPEC_BYTES 160
-#define POOL_LINE_BYTES (3 * (SPEC_BYTES + NAME_BYTES) + 32) /* every byte may be escaped */
+#define POOL_LINE_BYTES \
+    (3 * (RECORDED_SPEC_BYTES + NAME_BYTES) + 32) /* every byte may be escaped */
 #define EVENT_LINE_BYTES 160
 
 static uint64_t file_serial = 1;
 static uint64_t next_id;
 static uint64_t first_id; /* lower ones are in the file of an ancestor process */
 static unsigned declared_pools;
+static uint64_t first_ms;   /* when the file's first pool was declared */
+static uint64_t written_ms; /* the last time that it states */
 
 static void write_word(struct writer *line, const char *word)
 {
@@ -39,14 +41,13 @@ static void declare(tarn_pool *pool)
     struct observer *observer = pool->observer;
     char text[POOL_LINE_BYTES];
     struct writer line = WRITER(text);
-    char spec[SPEC_BYTES];
 
+    if (declared_pools == 0)
+        first_ms = written_ms = os_milliseconds();
     observer->declared_in = file_serial;
     observer->number = declared_pools++;
-    (void)snprintf(spec, sizeof spec, "%s,kind=%s,pool=%s", pool_device(pool)->label,
-                   kind_names[pool->provider->info.kind], pool->ops->name);
     write_format(&line, "pool %u", observer->number);
-    write_word(&line, spec);
+    write_word(&line, observer->spec);
     write_word(&line, pool->settings.name);
     write_format(&line, "\n");
     trace_file_write(line.buffer, line.length);
@@ -54,9 +55,15 @@ static void declare(tarn_pool *pool)
 
 static void finish_event(struct writer *line, uintptr_t stream)
 {
+    uint64_t now = os_milliseconds();
+
     write_format(line, " t=%d", gettid());
     if (stream != NO_STREAM)
         write_format(line, " s=%" PRIuPTR, stream);
+    if (now > written_ms) {
+        write_format(line, " ms=%" PRIu64, now - first_ms);
+        written_ms = now;
+    }
     write_format(line, "\n");
     trace_file_write(line->buffer, line->length);
 }
@@ -68,7 +75,10 @@ static void write_alloc(tarn_pool *pool, const struct seen_block *block, uintptr
 
     if (pool->observer->declared_in != file_serial)
         declare(pool);
-    write_format(&line, "a %" PRIu64 " %zu", block->id - first_id, block->size);
+    if (block->ptr)
+        write_format(&line, "a %" PRIu64 " %zu", block->id - first_id, block->size);
+    else
+        write_format(&line, "x %zu", block->size);
     if (pool->observer->number > 0)
         write_format(&line, " p=%u", pool->observer->number);
     if (block->alignment > pool->block_alignment)
@@ -113,15 +123,30 @@ tarn_status record_start(struct text path)
     return problem ? trace_file_refuse(path, problem) : TARN_OK;
 }
 
+void record_describe(const tarn_pool *pool, struct writer *spec)
+{
+    const tarn_provider *provider = pool->provider;
+    tarn_backend backend = pool_device(pool)->info.backend;
+
+    write_format(spec, "%s,kind=%s,pool=%s", pool_device(pool)->label,
+                 kind_names[provider->info.kind], pool->settings.pool);
+    settings_write_tuning(spec, &pool->settings, FOR_POOL, backend, pool->ops);
+    if (provider->has_settings)
+        settings_write_tuning(spec, &provider->settings, FOR_PROVIDER, backend, pool->ops);
+}
+
 void record_alloc(tarn_pool *pool, void *block, size_t size, size_t alignment, uintptr_t stream)
 {
+    if (!block && self.status != TARN_ERROR_OUT_OF_MEMORY)
+        return;
+
     int saved_errno = enter();
-
-    if (block && !trace_file_has_stopped()) {
+    if (!trace_file_has_stopped()) {
         struct seen_block seen = {
-            .ptr = block, .size = size, .id = next_id++, .alignment = alignment};
+            .ptr = block, .size = size, .id = next_id, .alignment = alignment};
 
-        if (blocks_add(&pool->observer->recorded, seen))
+        next_id += block != NULL;
+        if (!block || blocks_add(&pool->observer->recorded, seen))
             write_alloc(pool, &seen, stream);
         else
             trace_file_stop(ENOMEM);

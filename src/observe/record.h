@@ -5,6 +5,7 @@
 #ifndef TARN_OBSERVE_RECORD_H
 #define TARN_OBSERVE_RECORD_H
 
+#include "base/writer.h"
 #include "observe/observer.h"
 
 /* A stream is named by its native handle, and no handle has this value. */
@@ -13,12 +14,16 @@
 /* Opens the process's trace, unless it is open. */
 tarn_status record_start(struct text path);
 
+/* Writes the spec that stands for a new pool in the trace. */
+void record_describe(const tarn_pool *pool, struct writer *spec);
+
 static inline bool is_recorded(const tarn_pool *pool)
 {
     return UNLIKELY(pool->observer) && pool->observer->records;
 }
 
-/* The rest are only for recorded pools. They ignore NULL, and addresses that are no live block. */
+/* The rest are only for recorded pools. They ignore addresses that are no live block. A NULL block
+ * is recorded if the thread's error says that memory ran out. */
 void record_alloc(tarn_pool *pool, void *block, size_t size, size_t alignment, uintptr_t stream);
 void record_free(tarn_pool *pool, const void *ptr, uintptr_t stream);
 void record_resize(tarn_pool *pool, const void *ptr, size_t size);

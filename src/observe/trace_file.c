@@ -28,15 +28,55 @@ static char target[PATH_MAX]; /* the setting made absolute; empty until a file h
 static size_t setting_at;     /* where the setting's own text starts in it */
 static char file_name[PATH_MAX + NAME_MAX];
 static int descriptor = -1;
+static struct stat identity; /* of the file, since the program may close or reuse its descriptor */
 static size_t written_bytes;
 static bool has_stopped;
 static atomic_int unreported_error;
 
+static bool is_the_file(int candidate)
+{
+    struct stat found;
+
+    return fstat(candidate, &found) == 0 && found.st_dev == identity.st_dev &&
+           found.st_ino == identity.st_ino;
+}
+
 static void close_file(void)
 {
-    if (descriptor >= 0)
+    if (descriptor >= 0 && is_the_file(descriptor))
         syscall(SYS_close, descriptor);
     descriptor = -1;
+}
+
+/* Returns 0 or an errno. */
+static int move_descriptor_high(void)
+{
+    int high = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+
+    if (high >= 0) {
+        syscall(SYS_close, descriptor);
+        descriptor = high;
+    } else if ((descriptor = descriptor_lift(descriptor)) < 0) {
+        return errno;
+    }
+    return 0;
+}
+
+/* Daemons close every descriptor, and the old number may be one of their sockets by now. */
+static int reopen_if_lost(void)
+{
+    if (is_the_file(descriptor))
+        return 0;
+    descriptor = (int)syscall(SYS_openat, AT_FDCWD, file_name,
+                              O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    if (!is_the_file(descriptor)) {
+        syscall(SYS_close, descriptor);
+        descriptor = -1;
+        return ESTALE;
+    }
+    return move_descriptor_high();
 }
 
 static void name_file(bool in_folder, unsigned attempt)
@@ -93,16 +133,11 @@ static int create_file(void)
         if (descriptor < 0 && errno != EEXIST)
             return errno == EISDIR ? ENOENT : errno; /* the name of a folder that is not there */
     }
-
-    int high = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (high >= 0) {
-        close_file();
-        descriptor = high;
-    } else if ((descriptor = descriptor_lift(descriptor)) < 0) {
-        return errno;
-    }
+    fstat(descriptor, &identity);
     written_bytes = 0;
-    return put(VERSION_LINE, strlen(VERSION_LINE));
+
+    int problem = move_descriptor_high();
+    return problem ? problem : put(VERSION_LINE, strlen(VERSION_LINE));
 }
 
 /* Absolute, because the program may change its folder before it forks. */
@@ -165,7 +200,7 @@ void trace_file_write(const char *text, size_t length)
     if (has_stopped)
         return;
 
-    int problem = descriptor < 0 ? create_file() : 0;
+    int problem = descriptor < 0 ? create_file() : reopen_if_lost();
     if (problem == 0)
         problem = put(text, length);
     if (problem != 0)
@@ -174,8 +209,6 @@ void trace_file_write(const char *text, size_t length)
 
 void trace_file_stop(int error)
 {
-    if (error == EBADF)
-        descriptor = -1; /* the program has closed it, and the number may be its own by now */
     close_file();
     has_stopped = true;
     STORE(unreported_error, error, release); /* `file_name` stays as it is from here on */

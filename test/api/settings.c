@@ -65,12 +65,12 @@ static const struct sample {
     {"resident", "level_zero:0", "0", "off", "2"},
     {"numa", "host", "interleave", "interleave", "on"},
     {"nodes", "cuda:0,kind=pinned", "3,0, 2,1023", "0,2-3,1023", "1024"},
-    {"huge_pages", "host", "2m", "2M", "4M"},
+    {"huge_pages", "host", "2 MiB", "2M", "4M"},
     {"mapping", "host", "shared", "shared", "public"},
     {"file", "host", "\"/a,b\"", "/a,b", ""},
-    {"file_mode", "host,file=a", "append", "append", "read"},
-    {"file_offset", "host,file=a", "1T", "1T", "257T"},
-    {"file_size", "host,file=a", "2 gb", "2G", "big"},
+    {"file_mode", "host,file=a,name=n", "append", "append", "read"},
+    {"file_offset", "host,file=a,name=n", "1T", "1T", "257T"},
+    {"file_size", "host,file=a,name=n", "2 gb", "2G", "big"},
     {"hip_virtual_memory", NULL, "1", "on", "perhaps"},
     {"ipc_cache", NULL, "2g", "2G", "much"},
     {"log", NULL, "Error", "error", "loud"},
@@ -101,7 +101,9 @@ static void check_in_spec(const struct sample *sample)
 static void check_in_conf(const struct sample *sample, const char *spec)
 {
     char conf[128];
-    snprintf(conf, sizeof conf, " %s = %s ;\n", sample->key, sample->typed);
+    /* Only its name lets the environment reach a file that the program chose. */
+    const char *scope = strstr(spec, "name=n") ? "n." : "";
+    snprintf(conf, sizeof conf, " %s%s = %s ;\n", scope, sample->key, sample->typed);
     set_conf(conf);
     check_setting(preview(spec, sample->key), sample->read_back, TARN_SOURCE_ENVIRONMENT);
     snprintf(conf, sizeof conf, "%s=%s", sample->key, sample->bad);
@@ -172,6 +174,10 @@ ISOLATED_TEST(slips_are_refused_and_explained)
     check_refused("cuda.0.limit=1G", "host", INVALID, "cuda:0");
     check_refused("host.pinned.limit=1G", "host", INVALID, "selects nothing");
     check_refused("limit=1,5G", "host", INVALID, "limit: '1,5G' has a comma");
+    check_refused("cuda.record=a host.limit=1G", "host", INVALID, "put a comma");
+    check_refused("cuda.record=a\tlimit=1G", "host", INVALID, "put a comma");
+    check_refused("cuda.record=\"a,limit=1G", "host", INVALID, "never closed");
+    check_refused("cuda.record=on", "host", INVALID, "record: 'on' is not a path");
     check_refused("cuda.log=info", "host", INVALID, "no scope");
     check_refused("kind=pinned", "host", INVALID, "scope");
     check_refused("", "host,decay=1,5s", INVALID, "has a comma");

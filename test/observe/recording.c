@@ -119,6 +119,65 @@ ISOLATED_TEST(pools_keep_their_specs_and_names)
     CHECK_EQ(recording->details[3].pool, 1);
 }
 
+ISOLATED_TEST(a_spec_has_the_settings_that_were_in_force)
+{
+    set_conf("record=run.trace,slab_limit=32 kb");
+    leave_idle(pool_open("host,limit=1G,slab_limit=1K,mapping=shared"), 1);
+    leave_idle(pool_open("host,pool=proxy"), 1);
+
+    const trace *recording = read_trace("run.trace", 0);
+    REQUIRE(recording->pool_count == 2);
+    CHECK_CONTAINS(recording->pools[0].spec,
+                   "pool=disjoint,limit=1G,slab_limit=32K,mapping=shared");
+    CHECK(!strstr(recording->pools[1].spec, "slab_limit"));
+}
+
+ISOLATED_TEST(times_and_requests_that_ran_out_of_memory_are_recorded)
+{
+    set_conf("record=run.trace");
+
+    tarn_pool *pool = pool_open("host,limit=8M");
+    leave_idle(pool, 1);
+    usleep(50 * 1000);
+    CHECK_FAILS(tarn_alloc(pool, GIB), TARN_ERROR_OUT_OF_MEMORY);
+    leave_idle(pool, 2);
+
+    const trace *recording = read_trace("run.trace", 0);
+    CHECK_EVENTS(recording, 1, -1, 2, -2);
+    CHECK_EQ(recording->refusal_count, 1);
+    CHECK_EQ(recording->last_refused_bytes, GIB);
+    CHECK(recording->peak_ms > 0);
+}
+
+ISOLATED_TEST(a_program_may_take_over_the_descriptor_of_its_trace)
+{
+    struct stat traced, file;
+    int taken = -1;
+
+    set_conf("record=run.trace");
+
+    tarn_pool *pool = pool_open("host");
+    leave_idle(pool, 1);
+    REQUIRE(stat("run.trace", &traced) == 0);
+    for (int each = 0; each < 1024; each++)
+        if (fstat(each, &file) == 0 && file.st_ino == traced.st_ino && file.st_dev == traced.st_dev)
+            taken = each;
+
+    FILE *own = NOT_NULL(fopen("own", "w"));
+    REQUIRE(dup2(fileno(own), taken) >= 0);
+    leave_idle(pool, 2);
+    CHECK(fstat(taken, &file) == 0 && file.st_size == 0);
+    CHECK_EVENTS(read_trace("run.trace", 0), 1, -1, 2, -2);
+    (void)fclose(own);
+}
+
+ISOLATED_TEST(recording_can_be_turned_off)
+{
+    set_conf("record=off");
+    leave_idle(pool_open("host,record=run.trace"), 1);
+    CHECK(access("off", F_OK) != 0 && access("run.trace", F_OK) != 0);
+}
+
 static void *_Atomic passed_on;
 
 static void swap_blocks(void *pool, unsigned index)

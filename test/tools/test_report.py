@@ -147,6 +147,28 @@ class Pages(Command):
         self.assertIn("'mine'", text(page))
         self.assertIn("pool=disjoint", self.conf(page))
 
+    def test_another_type_drops_the_settings_that_it_cannot_honour(self):
+        spec = "cuda:0,slab_limit=32K,thread_cache=1M,idle_limit=1M"
+        page = self.page(trace([(spec, "one")], [f"a 0 {MIB // 2}"]))
+        self.assertIn("pool=proxy", self.peaks(page))
+        self.assertEqual(self.conf(page), "cuda:0.device.one.pool=proxy")
+
+    def test_advice_to_use_jemalloc_names_its_library(self):
+        events = [f"a {i} {16 << i % 8}" for i in range(2000)]
+        said = self.report(trace([("host", "")], events))
+        if "pool=jemalloc" not in said:
+            self.skipTest("the jemalloc pool did not do best")
+        self.assertIn("libtarn_jemalloc.so", said)
+        self.assertIn("libtarn_jemalloc.so", (self.folder / "run.html").read_text())
+
+    def test_times_and_shortages_are_stated(self):
+        events = ["a 0 1", "a 1 9 ms=1500", f"x {8 * MIB}", "f 1 ms=2000"]
+        said = text(self.page(trace([("host", "")], events)))
+        self.assertIn(
+            "lasted 2.000 s, and the most bytes were live after 1.500 s", said
+        )
+        self.assertIn("1 request ran out of memory, the last for 8 MiB", said)
+
     def test_the_environment_does_not_reach_the_replay(self):
         content = trace([("host", "")], GROWING)
         plain = self.peaks(self.page(content))
@@ -176,6 +198,7 @@ class Pages(Command):
     def test_bad_input_is_refused_with_its_cause(self):
         cases = {
             "run.trace:2:": ["a 0 1\nf 7\n"],
+            "time goes back": ["a 0 1 ms=2\nf 0 ms=1\n"],
             "no allocations": ["# nothing\n"],
             "cannot be replayed": [f"a 0 {1 << 63}\n"],
             "'cdua:0' is not a device": ["a 0 1\n", "--spec=cdua:0"],

@@ -176,6 +176,21 @@ class Reports(unittest.TestCase):
     def test_nothing_is_written_unless_asked(self):
         self.assertEqual(self.leak("")[1], [])
 
+    def test_a_scope_that_names_no_pool_is_reported(self):
+        (line,) = self.leak("gpu.limit=1G,LEAKY.limit=1G,tidy.mapping=shared")[1]
+        self.assertIn("'gpu.limit' applied to no pool", line)
+
+    def test_a_providers_key_cannot_reach_it_by_a_later_pools_name(self):
+        (line,) = self.leak("leaky.mapping=shared")[1]
+        self.assertIn("'leaky.mapping' applied to no pool", line)
+
+    def test_other_unused_entries_are_warnings(self):
+        conf = "name:gpu.limit=1G,cuda.limit=1G,host.limit=1G"
+        self.assertEqual(self.leak(conf)[1], [])
+        lines = self.leak(conf + ",log=warning")[1]
+        paths = [line.split("'")[1] for line in lines]
+        self.assertEqual(paths, ["name:gpu.limit", "cuda.limit"])
+
     def test_json_has_pools_providers_and_devices(self):
         stats = self.leak("")[0]["stats"]
         pools = {pool["name"]: pool for pool in stats["pools"]}

@@ -21,6 +21,10 @@ class Stats:
     pending_bytes: int
     cached_bytes: int
     provider_calls: int
+    peak_live_bytes: int
+    allocations: int
+    cache_hits: int
+    cache_misses: int
 
 
 def stats(device: int = 0) -> Stats:

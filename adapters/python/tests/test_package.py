@@ -25,7 +25,7 @@ def libraries_after_import(name, first=None):
 
 class PackageTest(unittest.TestCase):
     def test_statistics_follow_allocation_and_trim(self):
-        self.assertEqual(tarn.stats(), tarn.Stats(0, 0, 0, 0, 0, 0))
+        self.assertEqual(tarn.stats(), tarn.Stats(*[0] * 10))
         library = ctypes.CDLL(tarn.torch._LIBRARY)
         library.tarn_torch_alloc.restype = ctypes.c_void_p
         block = library.tarn_torch_alloc(ctypes.c_size_t(64 * MIB), 0, None)
@@ -34,6 +34,7 @@ class PackageTest(unittest.TestCase):
         self.assertEqual(library.tarn_free(ctypes.c_void_p(block)), 0)
         tarn.trim()
         self.assertEqual(tarn.stats().reserved_bytes, 0)
+        self.assertEqual((tarn.stats().peak_live_bytes, tarn.stats().allocations), (64 * MIB, 1))
         self.assertGreaterEqual(tarn.stats().peak_reserved_bytes, 64 * MIB)
         with self.assertRaisesRegex(tarn.Error, "already open"):
             tarn.torch.install("limit=1G")
