@@ -27,5 +27,8 @@ endif()
 if(TARN_HAS_HIP)
     tarn_gpu_test(hip affinity test-gpu-affinity --spec hip:0)
 endif()
+if(TARN_HAS_LEVEL_ZERO)
+    tarn_gpu_test(level_zero affinity test-gpu-affinity --spec level_zero:0)
+endif()
 
 tarn_test(statistics-pool=proxy test-statistics --spec host,pool=proxy)

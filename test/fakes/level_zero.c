@@ -227,8 +227,8 @@ static ze_result_t get_pci(ze_device_handle_t device, ze_pci_ext_properties_t *p
 {
     if (fake_level_zero.lacks_extensions)
         return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    pci->address = (ze_pci_address_ext_t){
-        .domain = 1, .bus = FAKE_FIRST_PCI_BUS + (uint32_t)fake_physical(ordinal_of(device))};
+    pci->address = (ze_pci_address_ext_t){.bus = FAKE_FIRST_PCI_BUS +
+                                                 (uint32_t)fake_physical(ordinal_of(device))};
     return ZE_RESULT_SUCCESS;
 }
 

@@ -7,7 +7,7 @@
 #define FAKE_LEVEL_ZERO_SYMBOL "fake_level_zero"
 #define FAKE_SUB_DEVICES 2
 #define FAKE_COMPUTE_GROUP 1
-#define FAKE_FIRST_PCI_BUS 0x3a
+#define FAKE_FIRST_PCI_BUS 1
 #define FAKE_LARGEST_PLAIN_SIZE ((size_t)4 << 30)
 
 /* To be read and written only while no other thread calls the driver. */

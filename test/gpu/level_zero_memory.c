@@ -137,7 +137,7 @@ TEST(a_sub_device_has_its_own_handle_and_memory_in_a_shared_context)
     CHECK_EQ(part.total_bytes, FAKE_GPU_CAPACITY / FAKE_SUB_DEVICES);
     CHECK_CONTAINS(part.name, "Fake GPU 2");
     CHECK(part.uuid[2] == 2 && memcmp(part.uuid, whole.uuid, sizeof part.uuid) != 0);
-    CHECK(part.pci.is_known && part.pci.domain == 1 && part.pci.bus == FAKE_FIRST_PCI_BUS + 2);
+    CHECK(part.pci.is_known && part.pci.domain == 0 && part.pci.bus == FAKE_FIRST_PCI_BUS + 2);
     CHECK(part.native_device != whole.native_device);
     CHECK(part.native_context == info_of(gpu.device).native_context);
 

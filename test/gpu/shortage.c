@@ -46,6 +46,9 @@ static void keep_a_stream_busy(void *context, unsigned index)
 
         gpu.fake->launch(stream.native, block, size);
         CHECK_OK(tarn_free_async(block, stream.handle));
+        /* There each free takes an event, and the fake ends no work until it is waited for. */
+        if (gpu.vendor->has_exclusive_streams && round % 64 == 0)
+            gpu.vendor->stream_synchronize(stream.native);
     }
 }
 
