@@ -91,7 +91,7 @@ from_conda() {
 
 has_gpu() { [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]; }
 
-# Looks where cmake/Library.cmake does. Without cuda.h, the build leaves the CUDA provider out.
+# Looks where providers/cuda/vendor.cmake does. Without cuda.h, the build leaves the CUDA provider out.
 want_cuda_headers() {
     local root
     for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /usr; do
@@ -105,12 +105,19 @@ want_cuda_headers() {
         say "no cuda.h, so no CUDA provider: set CUDA_HOME, or put micromamba on PATH"
 }
 
-# What any build needs.
-need_to_build() {
-    need gcc:gcc g++:g++ libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config \
-        zlib1g-dev libjemalloc-dev libjson-c-dev libcunit1-dev libze-dev libhwloc-dev python3:python3 \
-        valgrind
+need_to_benchmark() {
+    need gcc:gcc g++:g++ cmake:cmake ninja:ninja-build zlib1g-dev libjson-c-dev libjemalloc-dev \
+        libze-dev "$@"
     want_cuda_headers
+}
+
+need_to_test() {
+    need_to_benchmark pkg-config:pkg-config libcunit1-dev libhwloc-dev python3:python3 git:git "$@"
+}
+
+# Adds what is large or serves one test. Without it, those tests are left out or skipped.
+need_to_test_everything() {
+    need_to_test valgrind libopenmpi-dev openmpi-bin dpkg-dev file:file "$@"
     want libamdhip64-dev
 }
 
@@ -121,10 +128,15 @@ configure() {
     quietly cmake --preset "$@" "${extra[@]}"
 }
 
-# build_and_test PRESET [CTEST_ARGUMENT...]
-build_and_test() {
-    say "building and testing build/$1"
+# build PRESET
+build() {
+    say "building build/$1"
     configure "$1"
     cmake --build --preset "$1" --parallel "$jobs"
+}
+
+# build_and_test PRESET [CTEST_ARGUMENT...]
+build_and_test() {
+    build "$1"
     ctest --preset "$@" --parallel "$jobs"
 }

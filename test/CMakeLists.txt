@@ -14,6 +14,9 @@ target_link_libraries(test_support PUBLIC ${TARN_CUNIT_LIBRARY} Threads::Threads
 if(TARN_SANITIZE)
     target_compile_definitions(test_support PUBLIC TEST_SANITIZED)
 endif()
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    target_compile_definitions(test_support PUBLIC TEST_EMULATED)
+endif()
 
 # Libraries that only tests load stay off every search path.
 set(test_libraries ${PROJECT_BINARY_DIR}/lib/test)
@@ -67,6 +70,8 @@ foreach(plugin plugin-one plugin-two)
     add_dependencies(test-plugins ${plugin})
 endforeach()
 
+get_directory_property(core_tests TESTS)
+
 # These take any vendor's device as their spec.
 set(gpu_programs shortage memory streams capture stream_model)
 foreach(name ${gpu_programs})
@@ -88,11 +93,8 @@ foreach(part ${parts})
     include(${part})
 endforeach()
 
-# A sanitizer adds symbols and a run-time library of its own.
-if(NOT TARN_SANITIZE)
-    tarn_test(symbols ${CMAKE_CURRENT_SOURCE_DIR}/packaging/symbols.sh $<TARGET_FILE:tarn>
-        $<TARGET_FILE:tarn_static> ${PROJECT_SOURCE_DIR}/include)
-    tarn_test(install ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install.sh ${CMAKE_COMMAND}
-        ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${PROJECT_SOURCE_DIR}/examples/first.c)
-    set_tests_properties(install PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER})
-endif()
+# What runs under an emulator: the core, and whatever else deals in pages.
+set_property(TEST ${core_tests} conformance-file conformance-host,mapping=shared ipc-mapping=shared
+    PROPERTY LABELS core)
+
+include(packaging/tests.cmake)

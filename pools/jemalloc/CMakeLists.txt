@@ -1,5 +1,5 @@
 # libtarn_jemalloc. It is apart from libtarn because jemalloc needs more static TLS than dlopen has.
-option(TARN_WITH_JEMALLOC "Build the jemalloc pool if jemalloc 5.3 is found" ON)
+option(TARN_WITH_JEMALLOC "Build the jemalloc pool if jemalloc 5.3 is found" ${PROJECT_IS_TOP_LEVEL})
 if(TARN_WITH_JEMALLOC)
     find_library(TARN_JEMALLOC_ARCHIVE libjemalloc_pic.a)
     find_path(TARN_JEMALLOC_INCLUDE_DIR jemalloc/jemalloc.h)

@@ -194,6 +194,7 @@ static bool has_flag(const void *address, const char *flag)
 
 TEST(the_kernel_hears_about_transparent_huge_pages)
 {
+    test_needs_real_kernel();
     if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0)
         test_skip("the kernel has no transparent huge pages");
     CHECK(has_flag(tarn_alloc(pool_open("host,huge_pages=transparent"), 4 * MIB), " hg"));
@@ -217,6 +218,7 @@ static const char *const huge_page_variants[] = {"growth=range", "pool=proxy", "
 
 TEST(a_shortage_of_huge_pages_fails_the_allocation)
 {
+    test_needs_real_kernel();
     if (huge_page_count("nr") + huge_page_count("nr_overcommit") > 512)
         test_skip("there are too many huge pages to use up");
     for (size_t i = 0; i < COUNT_OF(huge_page_variants); i++) {
@@ -229,6 +231,7 @@ TEST(a_shortage_of_huge_pages_fails_the_allocation)
 
 TEST(explicit_huge_pages_are_taken_at_once_and_given_back)
 {
+    test_needs_real_kernel();
     if (huge_page_count("free") < 4)
         test_skip("no huge pages are set aside");
     for (size_t i = 0; i < COUNT_OF(huge_page_variants); i++) {

@@ -9,7 +9,7 @@ if(TARGET tarn_trace)
     set_tests_properties(recording PROPERTIES ENVIRONMENT ${with_fake_cuda})
 endif()
 
-if(TARGET tarn-bench AND NOT TARN_SANITIZE)
+if(TARGET tarn-bench AND TARN_BUILD_MALLOC AND NOT TARN_SANITIZE)
     tarn_test(recorded-program ${CMAKE_CURRENT_SOURCE_DIR}/observe/recorded-program.sh
         $<TARGET_FILE:tarn_malloc> $<TARGET_FILE:tarn-bench>)
 endif()

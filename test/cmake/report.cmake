@@ -1,5 +1,5 @@
 # tarn report, run as a user runs it.
-if(NOT TARGET tarn-command)
+if(NOT TARGET tarn-command OR NOT TARGET tarn-bench)
     return()
 endif()
 

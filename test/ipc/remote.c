@@ -70,7 +70,7 @@ static void spawn(void)
     REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    CHECK_EQ(posix_spawn(&remote.process, program, &actions, NULL, arguments, environ), 0);
+    CHECK_EQ(test_spawn(&remote.process, &actions, arguments), 0);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     remote.socket = ends[0];

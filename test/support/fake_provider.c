@@ -6,8 +6,16 @@
 #include "ranges.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { PAGE = 4096, POOR_ALIGNMENT = 256 };
+#define PAGE ((size_t)getpagesize())
+#define POOR_ALIGNMENT 256
+
+#ifdef TEST_EMULATED
+#define DEFAULT_CAPACITY (2 * GIB) /* qemu-user keeps a record for each reserved page */
+#else
+#define DEFAULT_CAPACITY (16 * GIB)
+#endif
 
 struct fake_provider {
     pthread_mutex_t lock;
@@ -266,7 +274,7 @@ fake_provider *fake_provider_create(fake_provider_options options)
     pthread_mutex_init(&fake->lock, NULL);
     fake->options = options;
     if (!options.capacity)
-        fake->options.capacity = 16 * GIB;
+        fake->options.capacity = DEFAULT_CAPACITY;
     fake->arena_size = 2 * fake->options.capacity + GIB;
     fake->arena = (uintptr_t)NOT_NULL(pages_map(fake->arena_size, FAKE_PROVIDER_GRANULE, false));
 

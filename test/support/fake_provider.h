@@ -12,7 +12,7 @@
 typedef struct fake_provider fake_provider;
 
 typedef struct fake_provider_options {
-    size_t capacity; /* 16 GiB by default */
+    size_t capacity; /* by default 16 GiB, or 2 under an emulator */
     tarn_memory_kind kind;
     bool inaccessible;     /* the CPU faults on it */
     bool reserves;         /* offers reserve, unreserve, back and unback */

@@ -8,7 +8,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <setjmp.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,6 +19,7 @@
 enum {
     MAX_TESTS = 256,
     MAX_CLEANUPS = 256,
+    MAX_ARGUMENTS = 16,
     MAX_PRINTED_FAILURES = 8,
     HANG_SECONDS = 120,
     EXIT_USAGE = 2,
@@ -130,6 +130,13 @@ void test_skip(const char *reason)
     test_stop();
 }
 
+void test_needs_real_kernel(void)
+{
+#ifdef TEST_EMULATED
+    test_skip("an emulator stands between this process and the kernel");
+#endif
+}
+
 bool test_has_failed(void)
 {
     return atomic_load_explicit(&failures, memory_order_relaxed) != 0;
@@ -180,6 +187,20 @@ void test_run_guarded(void (*body)(void *), void *argument)
     thread_passes = 0;
 }
 
+int test_spawn(pid_t *child, const posix_spawn_file_actions_t *actions, char *const *arguments)
+{
+    char *emulated[MAX_ARGUMENTS + 2] = {getenv("TARN_TEST_EMULATOR")};
+
+    if (!emulated[0])
+        return posix_spawn(child, arguments[0], actions, NULL, arguments, environ);
+    for (size_t i = 0; arguments[i]; i++) {
+        if (i == MAX_ARGUMENTS)
+            abort();
+        emulated[i + 1] = arguments[i];
+    }
+    return posix_spawnp(child, emulated[0], actions, NULL, emulated, environ);
+}
+
 static void run_in_child(const test_case *test)
 {
     char *arguments[] = {program,  "--child",     "--seed", seed_argument, (char *)test->name,
@@ -189,7 +210,7 @@ static void run_in_child(const test_case *test)
 
     pid_t child;
     int status;
-    REQUIRE(posix_spawn(&child, program, NULL, NULL, arguments, environ) == 0);
+    REQUIRE(test_spawn(&child, NULL, arguments) == 0);
     REQUIRE(waitpid(child, &status, 0) == child);
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
         test_skip("skipped in its own process");

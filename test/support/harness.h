@@ -8,6 +8,7 @@
 #define TEST_HARNESS_H
 
 #include <pthread.h>
+#include <spawn.h>
 #include <tarn/tarn.h>
 
 /* Tests of internals may have these from the library. */
@@ -20,8 +21,10 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #endif
 
-/* A number of repeats, cut down where a sanitizer makes each one slow. */
-#ifdef TEST_SANITIZED
+/* A number of repeats, cut down where an emulator or a sanitizer makes each one slow. */
+#if defined(TEST_EMULATED)
+#define ROUNDS(count) (((count) + 9) / 10)
+#elif defined(TEST_SANITIZED)
 #define ROUNDS(count) ((count) / 4)
 #else
 #define ROUNDS(count) (count)
@@ -80,6 +83,12 @@ uint64_t test_seed(void);
 
 /* Writes the path of a file that is given relative to this program's folder. */
 void test_path(char *path, size_t size, const char *relative);
+
+/* Skips a test of something that qemu-user does not pass on to the kernel. */
+void test_needs_real_kernel(void);
+
+/* posix_spawn of arguments[0], through the program in TARN_TEST_EMULATOR if that is set. */
+int test_spawn(pid_t *child, const posix_spawn_file_actions_t *actions, char *const *arguments);
 
 /* Runs `body` so that a failed REQUIRE returns here. workers.h uses it. */
 void test_run_guarded(void (*body)(void *), void *argument);

@@ -29,6 +29,7 @@ endif()
 tarn_test_program(malloc-defaults tarn defaults.c)
 add_dependencies(test-malloc-defaults malloc-plugin)
 malloc_test(defaults ${library} "" test-malloc-defaults)
+set_property(TEST malloc-family malloc-defaults PROPERTY LABELS core)
 
 foreach(name operators replaced-operators)
     tarn_test_program(malloc-${name} tarn operators.cpp)

@@ -1,7 +1,13 @@
-# A project that uses an installed Tarn.
+# A project that uses Tarn: fetched from TARN_GIT_URL if that is set, or else installed.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES C)
-find_package(tarn REQUIRED)
+if(TARN_GIT_URL)
+    include(FetchContent)
+    FetchContent_Declare(tarn GIT_REPOSITORY ${TARN_GIT_URL} GIT_TAG main)
+    FetchContent_MakeAvailable(tarn)
+else()
+    find_package(tarn REQUIRED)
+endif()
 
 set(libraries tarn tarn_static)
 if(TARGET tarn::jemalloc)
