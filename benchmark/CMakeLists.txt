@@ -14,6 +14,10 @@ target_include_directories(tarn_support PUBLIC .)
 target_include_directories(tarn_support SYSTEM PUBLIC ${TARN_JSON_C_INCLUDE_DIR})
 target_link_libraries(tarn_support PUBLIC ${TARN_JSON_C_LIBRARY} m)
 
+if(NOT TARN_BUILD_BENCHMARK)
+    return()
+endif()
+
 add_executable(tarn-bench
     contest.c main.c options.c plan.c report_json.c report_table.c stand_in.c trace_set.c worker.c
     contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c
