@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "base/settings.h"
+#include "pools/disjoint/capped.h"
 #include "pools/disjoint/disjoint.h"
 #include "pools/proxy/proxy.h"
 #include "provider/provider.h"
@@ -118,6 +119,16 @@ tarn_status tarn_pool_register(const tarn_pool_ops *ops)
     return tarn_fail(TARN_ERROR_UNSUPPORTED, "there can be only %zu pool types", COUNT_OF(pools));
 }
 
+bool tarn_pool_type_exists(const char *name)
+{
+    const tarn_pool_ops *ops = NULL;
+
+    for (size_t i = 0; name && i < COUNT_OF(pools) && (ops = LOAD(pools[i], acquire)); i++)
+        if (text_is(text_of(name), ops->name))
+            return true;
+    return false;
+}
+
 tarn_status registry_pool(const char *type, const tarn_pool_ops **ops)
 {
     char names[MESSAGE_BYTES / 2] = "";
@@ -135,4 +146,11 @@ tarn_status registry_pool(const char *type, const tarn_pool_ops **ops)
                          "or preload libtarn_jemalloc.so");
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "setting pool: '%s' is not one of %s", type,
                      names);
+}
+
+const tarn_pool_ops *registry_variant(const tarn_pool_ops *ops, const struct settings *settings)
+{
+    bool is_capped = ops == &disjoint_pool_ops && settings->largest_pooled != UNLIMITED;
+
+    return is_capped ? &capped_pool_ops : ops;
 }

@@ -18,6 +18,9 @@ bool registry_has_built_in_ipc(const tarn_provider *provider);
 
 tarn_status registry_pool(const char *type, const tarn_pool_ops **ops);
 
+/* The table that serves a pool of this type under these settings. */
+const tarn_pool_ops *registry_variant(const tarn_pool_ops *ops, const struct settings *settings);
+
 /* Takes back what creating a provider did outside the process, when its pool could not be made. */
 void registry_undo_provider(const tarn_provider *provider);
 

@@ -78,6 +78,12 @@ TARN_API tarn_status tarn_provider_create_custom(const tarn_provider_ops *ops, v
                                                  const tarn_provider_info *info,
                                                  tarn_provider **provider);
 
+/* A provider's table and state, for building another provider on it. They last as long as it does.
+ * Tarn neither tracks nor counts what is got this way. The `free` of the host, file and fixed
+ * providers takes any run of granted pages, or in a fixed buffer any multiple of 16 bytes. */
+TARN_API tarn_status tarn_provider_get_ops(const tarn_provider *provider,
+                                           const tarn_provider_ops **ops, void **state);
+
 /* Memory that a pool holds from its provider. Tarn tracks it, counts it against the limits and
  * reports it to watchers. Embed it in a struct of your own, which must stay put until the region is
  * released: Tarn hands it back with every address that falls inside. */
@@ -85,7 +91,7 @@ typedef struct tarn_region {
     uintptr_t base;
     size_t size;
     void *internal;
-    uint64_t reserved[1];
+    uint64_t label; /* the pool's own, which Tarn leaves alone */
 } tarn_region;
 
 /* Gets `size` backed bytes at a multiple of `alignment`. */
@@ -181,9 +187,9 @@ struct tarn_pool_ops {
     tarn_status (*lane_free)(void *lane, tarn_region *region, void *ptr, uint64_t batch);
     bool (*lane_settle)(void *lane, uint64_t batch, void *heir, uint64_t heir_batch);
 
-    /* Optional. Which of growth, thread_cache, slab_limit, decay and idle_limit the pool honours,
-     * as in "thread_cache,decay=never": a key alone stands for all its values. The others are
-     * refused. `create` reads them with tarn_setting_get. */
+    /* Optional. Which of growth, thread_cache, slab_limit, decay, idle_limit, largest_pooled and
+     * alignment the pool honours, as in "thread_cache,decay=never": a key alone stands for all its
+     * values. The others are refused. `create` reads them with tarn_setting_get. */
     const char *settings;
 
     /* Optional. Counts the live blocks with tarn_census_add, and sets largest_free_bytes. */
@@ -195,5 +201,8 @@ struct tarn_pool_ops {
 /* Makes a pool type available by its name, as in "pool=NAME", for the rest of the process. A
  * table that could not make a pool is refused here. */
 TARN_API tarn_status tarn_pool_register(const tarn_pool_ops *ops);
+
+/* Whether a type is built in or registered. Sets no error. */
+TARN_API bool tarn_pool_type_exists(const char *name);
 
 #endif

@@ -65,6 +65,10 @@ TARN_API void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size);
  * been handed out again: it frees the new block. */
 TARN_API tarn_status tarn_free(void *ptr);
 
+/* The same, but refuses a block of any other pool. Where pools nest, it reaches an outer one's
+ * block, which tarn_free would take for the inner pool's. */
+TARN_API tarn_status tarn_free_from(tarn_pool *pool, void *ptr);
+
 /* How many bytes of the block that starts at `ptr` may be used; 0 if no live block starts there. */
 TARN_API size_t tarn_usable_size(const void *ptr);
 

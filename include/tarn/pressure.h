@@ -11,6 +11,11 @@ TARN_API tarn_status tarn_budget_create(size_t limit, tarn_budget **budget);
 /* Gives up the handle. The budget lives on until its last pool is destroyed. NULL is fine. */
 TARN_API tarn_status tarn_budget_destroy(tarn_budget *budget);
 
+/* Bounds the idle memory that the budget's disjoint pools keep together: a pool whose free passes
+ * the bound returns what it can. Threads' caches and part-used regions may stay above it.
+ * TARN_ERROR_BUSY once the budget has a pool. */
+TARN_API tarn_status tarn_budget_limit_idle(tarn_budget *budget, size_t bytes);
+
 /* The bytes that the budget's pools have reserved. */
 TARN_API size_t tarn_budget_used(const tarn_budget *budget);
 

@@ -24,6 +24,10 @@ TARN_API const char *tarn_last_error(void);
 /* The status of that failure: the way to learn why an allocation returned NULL. */
 TARN_API tarn_status tarn_last_status(void);
 
+/* The code of this thread's latest failed call to a GPU driver, such as a CUresult, or 0 if there
+ * has been none since this was last called. */
+TARN_API int tarn_take_driver_code(void);
+
 /* A few words for a status, such as "out of memory". */
 TARN_API const char *tarn_status_name(tarn_status status);
 

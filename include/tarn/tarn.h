@@ -12,6 +12,7 @@
 #include <tarn/heap.h>
 #include <tarn/ipc.h>
 #include <tarn/log.h>
+#include <tarn/numa.h>
 #include <tarn/peer.h>
 #include <tarn/plugin.h>
 #include <tarn/pointer.h>

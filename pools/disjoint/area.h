@@ -55,6 +55,7 @@ struct heap {
     size_t stuck_bytes; /* idle, but the last release could not return them */
     size_t shed_bytes;  /* returned, and not yet backed again */
     size_t grown_after_shedding;
+    size_t shared_idle_bytes; /* as the budget last heard */
 
     /* An idle extent's stamp is the address from which it has not been used since the last ageing.
      * Blocks are cut from the front, so that part is always its end. */

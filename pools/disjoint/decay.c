@@ -1,7 +1,7 @@
 #include "pools/disjoint/decay.h"
 
 #include "base/os.h"
-#include "pool/pool.h"
+#include "pool/account.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
 #define LONGEST_STRIDE 64
@@ -12,11 +12,37 @@
 #define IDLE_SHARES 8
 #define REUSABLE_BYTES (32 * MIB)
 
+static size_t bytes_in_use(const struct heap *heap)
+{
+    return heap->address_bytes - heap->idle.bytes;
+}
+
+static size_t backed_idle_bytes(const struct heap *heap)
+{
+    return heap->grown_bytes - min_size(bytes_in_use(heap), heap->grown_bytes);
+}
+
+/* Entered with the lock. Returns how much the pool's budget lets this heap keep idle. */
+static size_t share_idle(struct heap *heap)
+{
+    return budget_share_idle(heap->pool->budget, &heap->shared_idle_bytes, backed_idle_bytes(heap));
+}
+
+static tarn_status release_from(struct heap *heap, size_t *bytes, bool only_aged)
+{
+    tarn_status status = heap_release(heap, bytes, only_aged);
+
+    lock_take(&heap->lock);
+    share_idle(heap);
+    lock_drop(&heap->lock);
+    return status;
+}
+
 tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged)
 {
-    tarn_status status = heap_release(&pool->large, &bytes, only_aged);
+    tarn_status status = release_from(&pool->large, &bytes, only_aged);
 
-    return status == TARN_OK ? heap_release(&pool->caches.slabs.heap, &bytes, only_aged) : status;
+    return status == TARN_OK ? release_from(&pool->caches.slabs.heap, &bytes, only_aged) : status;
 }
 
 /* Memory goes when it has been unused from one ageing to the next, or when the whole pool has been
@@ -58,22 +84,14 @@ void decay_look_and_pace(struct disjoint *pool)
     lock_drop_briefly(taken);
 }
 
-static size_t bytes_in_use(const struct heap *heap)
-{
-    return heap->address_bytes - heap->idle.bytes;
-}
-
-static size_t backed_idle_bytes(const struct heap *heap)
-{
-    return heap->grown_bytes - min_size(bytes_in_use(heap), heap->grown_bytes);
-}
-
 /* Entered with the lock, and drops it. */
 static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
 {
     size_t allowed = min_size(heap->pool->settings.idle_limit, SIZE_LIMIT) +
                      bytes_in_use(heap) / IDLE_SHARES + extra;
     size_t idle = backed_idle_bytes(heap);
+
+    allowed = min_size(allowed, share_idle(heap));
 
     /* Holes too small to go back would otherwise be searched again at every free. */
     heap->stuck_bytes = min_size(heap->stuck_bytes, idle);
@@ -89,6 +107,7 @@ static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
     heap->stuck_bytes = left;
     heap->shed_bytes += excess - left;
     heap->grown_after_shedding = heap->grown_bytes;
+    share_idle(heap);
     lock_drop(&heap->lock);
 }
 
@@ -111,4 +130,12 @@ void limit_idle_after_growth(struct disjoint *pool, struct heap *other, size_t r
 {
     if (pool->has_idle_limit && LOAD(pool->pool->reserved_bytes, relaxed) > reserved_before)
         release_above(other, lock_take_briefly(&other->lock), 0);
+}
+
+void limit_idle_after_spill(struct disjoint *pool)
+{
+    struct heap *heap = &pool->caches.slabs.heap;
+
+    if (pool->shares_idle_limit)
+        release_above(heap, lock_take_briefly(&heap->lock), 0);
 }

@@ -18,4 +18,7 @@ void decay_look_and_pace(struct disjoint *pool);
 void limit_idle_after_free(struct disjoint *pool, size_t size);
 void limit_idle_after_growth(struct disjoint *pool, struct heap *other, size_t reserved_before);
 
+/* After small blocks went back to their slabs. Only a budget's idle limit is applied that often. */
+void limit_idle_after_spill(struct disjoint *pool);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/meta.h"
 #include "base/os.h"
-#include "pool/pool.h"
+#include "pool/account.h"
 #include "pools/disjoint/census.h"
 #include "pools/disjoint/lane.h"
 #include "pools/disjoint/large.h"
@@ -24,7 +24,9 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     pool->pool = owner;
     pool->unit_mask = owner->block_alignment - 1;
     pool->slab_limit = owner->block_alignment <= PAGE_BYTES ? owner->settings.slab_limit : 0;
-    pool->has_idle_limit = owner->settings.idle_limit != UNLIMITED;
+    pool->slab_limit = min_size(pool->slab_limit, owner->settings.largest_pooled);
+    pool->shares_idle_limit = budget_limits_idle(owner->budget);
+    pool->has_idle_limit = owner->settings.idle_limit != UNLIMITED || pool->shares_idle_limit;
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
@@ -40,6 +42,8 @@ static void disjoint_destroy(void *state)
 {
     struct disjoint *pool = state;
 
+    budget_share_idle(pool->pool->budget, &pool->large.shared_idle_bytes, 0);
+    budget_share_idle(pool->pool->budget, &pool->caches.slabs.heap.shared_idle_bytes, 0);
     caches_destroy(&pool->caches);
     heap_destroy(&pool->large);
     META_DELETE(pool);
@@ -189,7 +193,7 @@ const tarn_pool_ops disjoint_pool_ops = {
     .release = disjoint_release,
     .stats = disjoint_stats,
     .census = disjoint_census,
-    .settings = "growth,thread_cache,slab_limit,decay,idle_limit",
+    .settings = DISJOINT_SETTINGS,
     .lane_create = disjoint_lane_create,
     .lane_destroy = disjoint_lane_destroy,
     .lane_alloc = disjoint_lane_alloc,

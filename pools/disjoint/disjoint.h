@@ -1,5 +1,6 @@
 /* The disjoint pool, which never reads or writes the memory that it manages.
  *
+ *     capped.c     the operations under the setting largest_pooled
  *     disjoint.c   the operations
  *     census.c     counting the live blocks
  *     lane.c       blocks freed on a stream
@@ -16,6 +17,8 @@
 #define TARN_POOLS_DISJOINT_H
 
 #include <tarn/plugin.h>
+
+#define DISJOINT_SETTINGS "growth,thread_cache,slab_limit,decay,idle_limit,largest_pooled,alignment"
 
 extern const tarn_pool_ops disjoint_pool_ops;
 

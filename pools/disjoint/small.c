@@ -23,6 +23,7 @@ static NOINLINE tarn_status free_slowly(struct disjoint *pool, size_t size_class
 {
     decay_look(pool);
     cache_spill_and_push(&pool->caches, size_class, ticket);
+    limit_idle_after_spill(pool);
     return TARN_OK;
 }
 

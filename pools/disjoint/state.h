@@ -8,7 +8,9 @@ struct disjoint {
     size_t slab_limit; /* the largest block that slabs serve */
     size_t unit_mask;  /* the block alignment less one */
     tarn_pool *pool;
+    void *unpooled; /* see capped.h */
     bool has_idle_limit;
+    bool shares_idle_limit;
     size_t reusable_bytes; /* see decay.c; guarded by the lock of `large` */
     struct caches caches;
     struct heap large; /* apart from slabs, so that they cannot pin its holes */

@@ -69,7 +69,7 @@ static struct block *block_get(struct proxy *proxy)
     if (block)
         list_remove(&block->in_proxy);
     else if ((block = META_NEW(struct block)))
-        block->proxy = proxy;
+        *block = (struct block){.region.label = PROXY_LABEL, .proxy = proxy};
     if (block)
         list_push(&proxy->blocks, &block->in_proxy);
     lock_drop(&proxy->lock);
@@ -160,12 +160,14 @@ static void proxy_census(void *state, tarn_census *census)
     lock_drop(&proxy->lock);
 }
 
+#define HONOURED "thread_cache=0,slab_limit=0,decay=0,idle_limit=0,largest_pooled=0,alignment"
+
 #define PROXY_OPS(type_name, create_function)                                                   \
     {                                                                                           \
         .version = TARN_POOL_OPS_VERSION, .name = (type_name), .create = (create_function),     \
         .destroy = proxy_destroy, .alloc = proxy_alloc, .free = proxy_free,                     \
         .usable_size = proxy_usable_size, .find_block = proxy_find_block, .stats = proxy_stats, \
-        .census = proxy_census, .settings = "thread_cache=0,slab_limit=0,decay=0,idle_limit=0", \
+        .census = proxy_census, .settings = HONOURED,                                           \
     }
 
 const tarn_pool_ops proxy_pool_ops = PROXY_OPS("proxy", proxy_create);

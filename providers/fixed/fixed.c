@@ -38,15 +38,55 @@ static tarn_status fixed_alloc(void *state, size_t size, size_t alignment, void 
                      size_text(fixed->span.size).text, size_text(size).text);
 }
 
+static bool is_granted(const struct span *span, uintptr_t start, uintptr_t end)
+{
+    if (start % UNIT != 0 || start >= end || start < span->base || end > span->base + span->size)
+        return false;
+    for (const struct extent *grant = NULL; start < end; start = grant->base + grant->size)
+        if (!(grant = span_block_around(span, start)))
+            return false;
+    return true;
+}
+
+/* Only the two ends may cut a grant, so one prepared store is enough. */
+static tarn_status take_back(struct fixed *fixed, uintptr_t start, uintptr_t end)
+{
+    const struct extent *first = *span_link(&fixed->span, start);
+
+    if (!first || first->size != end - start)
+        TRY(store_prepare(&fixed->store));
+    while (start < end) {
+        struct extent *part = span_block_around(&fixed->span, start);
+
+        span_unindex(&fixed->span, part->base);
+        if (part->base < start)
+            span_index(extent_split(&fixed->store, part, start - part->base));
+        if (part->size > end - start) {
+            struct extent *rest = part;
+
+            part = extent_split(&fixed->store, rest, end - start);
+            span_index(rest);
+        }
+        start += part->size;
+        extent_give(&fixed->store, part, &fixed->idle, 0);
+    }
+    return TARN_OK;
+}
+
 static tarn_status fixed_free(void *state, void *base, size_t size)
 {
     struct fixed *fixed = state;
+    uintptr_t start = (uintptr_t)base;
+    uintptr_t end = start + align_up(size, UNIT);
 
-    (void)size;
     lock_take(&fixed->lock);
-    extent_give(&fixed->store, span_unindex(&fixed->span, (uintptr_t)base), &fixed->idle, 0);
+    bool is_valid = is_granted(&fixed->span, start, end);
+    tarn_status status = is_valid ? take_back(fixed, start, end) : TARN_OK;
     lock_drop(&fixed->lock);
-    return TARN_OK;
+    if (is_valid)
+        return status;
+    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "the provider has not granted %zu bytes at %p",
+                     size, base);
 }
 
 static tarn_status fixed_fill(void *state, void *base, int byte, size_t size)

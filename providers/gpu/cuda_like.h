@@ -21,6 +21,7 @@ static inline tarn_status fail_result(const char *function, int result, const ch
 {
     tarn_status status = TARN_ERROR_PROVIDER;
 
+    self.driver_code = result;
     if (result == RESULT_OUT_OF_MEMORY)
         status = TARN_ERROR_OUT_OF_MEMORY;
     else if (result == RESULT_NOT_SUPPORTED)

@@ -76,6 +76,7 @@ tarn_status ze_check(ze_driver_handle_t driver, const char *function, ze_result_
 
     if (LIKELY(result == ZE_RESULT_SUCCESS))
         return TARN_OK;
+    self.driver_code = (int)result;
     for (size_t i = 0; i < COUNT_OF(known_results); i++)
         if (known_results[i].result == result)
             known = known_results[i];

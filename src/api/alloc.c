@@ -54,6 +54,34 @@ void *alloc_and_zero(tarn_pool *pool, size_t size)
     return block;
 }
 
+static COLD tarn_status free_from_outer(tarn_pool *pool, void *ptr)
+{
+    tarn_region *region = NULL;
+
+    if (!ptr)
+        return TARN_OK;
+    lock_take(global_lock(RANK_TRACKER));
+    for (const struct record *record = tracker_walk((uintptr_t)ptr); record && !region;
+         record = record->parent)
+        if (record_pool(record) == pool)
+            region = LOAD(record->region, acquire);
+    lock_drop(global_lock(RANK_TRACKER));
+    if (region)
+        return LOAD(pool->free, relaxed)(region, ptr);
+    return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p is no block of pool '%s'", ptr,
+                     tarn_pool_name(pool));
+}
+
+tarn_status tarn_free_from(tarn_pool *pool, void *ptr)
+{
+    REQUIRE(pool);
+
+    struct record *record = tracker_find((uintptr_t)ptr);
+    if (UNLIKELY(!record || record_pool(record) != pool))
+        return free_from_outer(pool, ptr);
+    return LOAD(pool->free, relaxed)(LOAD(record->region, acquire), ptr);
+}
+
 static size_t live_size(struct owner owner, const void *ptr)
 {
     if (!owner.pool)

@@ -60,6 +60,20 @@ static tarn_status check_growth(const tarn_provider *provider, const struct sett
                      provider->ops->name, tarn_kind_name(provider->info.kind));
 }
 
+static tarn_status choose_alignment(const struct settings *settings, const tarn_pool_ops *ops,
+                                    size_t *alignment)
+{
+    if (settings->alignment == 0 ||
+        !key_is_honoured(find_key(text_of("alignment")), settings, ops->settings))
+        return TARN_OK;
+    if (settings->alignment < _Alignof(max_align_t) || !is_power_of_two(settings->alignment))
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "setting alignment: %zu is not a power of two from %zu",
+                         (size_t)settings->alignment, _Alignof(max_align_t));
+    *alignment = settings->alignment;
+    return TARN_OK;
+}
+
 static void *alloc_through_table(void *pool, size_t size)
 {
     return tarn_alloc_aligned(pool, size, 1);
@@ -97,10 +111,14 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
 
     if (!ops)
         TRY(registry_pool(settings->pool, &ops));
+    ops = registry_variant(ops, settings);
     TRY(registry_check_pool(ops));
     TRY(provider_check_owner(provider));
     TRY(settings_check_type(settings, ops));
     TRY(check_growth(provider, settings, ops));
+
+    size_t alignment = provider->info.block_alignment;
+    TRY(choose_alignment(settings, ops, &alignment));
 
     tarn_pool *pool = META_NEW(tarn_pool);
     if (!pool)
@@ -111,7 +129,7 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     }
     (void)snprintf(pool->settings.pool, sizeof pool->settings.pool, "%s", ops->name);
     pool->ops = ops;
-    pool->block_alignment = provider->info.block_alignment;
+    pool->block_alignment = alignment;
     pool->alignment_mask = pool->block_alignment - 1;
     pool->provider = provider;
     pool->budget = options->budget;

@@ -42,6 +42,14 @@ tarn_status tarn_last_status(void)
     return self.status;
 }
 
+int tarn_take_driver_code(void)
+{
+    int code = self.driver_code;
+
+    self.driver_code = 0;
+    return code;
+}
+
 tarn_status tarn_refuse_free(const void *ptr)
 {
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,

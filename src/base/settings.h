@@ -58,6 +58,8 @@ struct settings {
     uint64_t slab_limit;
     _Atomic uint64_t decay_ms;
     uint64_t idle_limit;
+    uint64_t largest_pooled;
+    uint64_t alignment;
     uint64_t threshold;
     uint64_t check;
     struct text record;

@@ -44,6 +44,7 @@ struct thread_local_words {
     enum { MESSAGE_WRITTEN, MESSAGE_UNKNOWN_POINTER, MESSAGE_LOST } message;
     enum { SHORT_OF_MEMORY, SHORT_OF_LIMIT, SHORT_OF_BUDGET } shortage; /* why a pool cannot grow */
     unsigned transfer_depth; /* how many calls that move memory this thread is inside */
+    int driver_code;
     bool reclaiming;
     bool logging;
     bool exiting; /* its destructor has run, so nothing may be cached any more */

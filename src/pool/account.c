@@ -7,6 +7,9 @@ struct tarn_budget {
     size_t limit;
     atomic_size_t charged_bytes;
     atomic_size_t references;
+    bool limits_idle; /* this and the limit are constant once a pool has the budget */
+    size_t idle_limit;
+    atomic_size_t idle_bytes;
 };
 
 tarn_status tarn_budget_create(size_t limit, tarn_budget **budget)
@@ -38,6 +41,33 @@ tarn_status tarn_budget_destroy(tarn_budget *budget)
 size_t tarn_budget_used(const tarn_budget *budget)
 {
     return budget ? LOAD(budget->charged_bytes, relaxed) : 0;
+}
+
+tarn_status tarn_budget_limit_idle(tarn_budget *budget, size_t bytes)
+{
+    REQUIRE(budget);
+    if (LOAD(budget->references, relaxed) > 1)
+        return tarn_fail(TARN_ERROR_BUSY, "a budget's idle limit must be set before it has pools");
+    budget->limits_idle = true;
+    budget->idle_limit = bytes;
+    return TARN_OK;
+}
+
+bool budget_limits_idle(const tarn_budget *budget)
+{
+    return budget && budget->limits_idle;
+}
+
+size_t budget_share_idle(tarn_budget *budget, size_t *shared_bytes, size_t idle_bytes)
+{
+    if (!budget_limits_idle(budget))
+        return SIZE_MAX;
+
+    /* The change may wrap round. */
+    size_t others =
+        atomic_fetch_add(&budget->idle_bytes, idle_bytes - *shared_bytes) - *shared_bytes;
+    *shared_bytes = idle_bytes;
+    return budget->idle_limit - min_size(others, budget->idle_limit);
 }
 
 static bool budget_charge(tarn_budget *budget, size_t bytes)

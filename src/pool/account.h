@@ -31,6 +31,12 @@ tarn_status account_check_size(const tarn_pool *pool, size_t size);
 
 void budget_retain(tarn_budget *budget);
 
+bool budget_limits_idle(const tarn_budget *budget);
+
+/* Changes one holder's part of the budget's idle memory from `*shared_bytes` to `idle_bytes`, and
+ * returns how much the others leave for it. The budget may be NULL. */
+size_t budget_share_idle(tarn_budget *budget, size_t *shared_bytes, size_t idle_bytes);
+
 /* For the calls that give memory back. In a forked child that memory is the parent's, and stays. */
 #define RETURNING_CALL(pool, operation, ...) \
     (provider_is_inherited((pool)->provider) ? TARN_OK : COUNTED_CALL(pool, operation, __VA_ARGS__))

@@ -103,8 +103,9 @@ static tarn_status track_or_abandon(struct holding *holding, tarn_region *region
 {
     struct saved_error error;
 
-    *region = (tarn_region){
-        .base = align_up(holding->base, alignment), .size = size, .internal = holding};
+    region->base = align_up(holding->base, alignment);
+    region->size = size;
+    region->internal = holding;
     holding->id = tracker_new_id();
     if (track(holding, region) == TARN_OK) {
         set_listed(holding, true);

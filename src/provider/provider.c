@@ -149,6 +149,17 @@ tarn_status tarn_provider_get_info(const tarn_provider *provider, tarn_provider_
     return TARN_OK;
 }
 
+tarn_status tarn_provider_get_ops(const tarn_provider *provider, const tarn_provider_ops **ops,
+                                  void **state)
+{
+    REQUIRE(provider);
+    REQUIRE(ops);
+    REQUIRE(state);
+    *ops = provider->ops;
+    *state = provider->state;
+    return TARN_OK;
+}
+
 /* The CPU could write shared memory too, but would drag its pages to the host. */
 static bool is_written_by_gpu(const tarn_provider *provider)
 {

@@ -58,6 +58,8 @@ static const struct sample {
     {"slab_limit", "host", "1000", "1000", "257K"},
     {"decay", "host", "1.5s", "1500ms", "5"},
     {"idle_limit", "host", "64mb", "64M", "-1"},
+    {"largest_pooled", "host", "4 MiB", "4M", "big"},
+    {"alignment", "host", "256", "256", "2G"},
     {"threshold", "host", "4096", "4K", "none"},
     {"check", "host", "no", "off", "twice"},
     {"record", "host", "/a/b", "/a/b", ""},
