@@ -38,11 +38,14 @@ struct heap {
     struct pace pace;
     atomic_size_t live_bytes;  /* may be read without the lock */
     atomic_size_t small_bytes; /* see shard.told_bytes; changes without the lock */
+    size_t told_bytes;         /* of a side heap: its part of the large heap's small_bytes */
     uint64_t allocations;
     size_t unit; /* sizes and addresses are multiples of it */
     struct extent_store store;
 
     tarn_pool *pool;
+    struct disjoint *owner;
+    size_t number; /* see side.h */
     size_t cache_slot;
     bool holds_slabs;
     bool uses_ranges;

@@ -17,12 +17,8 @@ static size_t longest_backed_run(const struct extent *extent)
     return longest;
 }
 
-void disjoint_census(void *state, tarn_census *census)
+static void heap_census(struct heap *heap, tarn_census *census)
 {
-    struct disjoint *pool = state;
-    struct heap *heap = &pool->large;
-
-    slabs_census(&pool->caches.slabs, census);
     lock_take(&heap->lock);
     LIST_FOR_EACH (struct area, area, &heap->areas, in_heap) {
         const struct span *span = &area->span;
@@ -37,4 +33,13 @@ void disjoint_census(void *state, tarn_census *census)
         }
     }
     lock_drop(&heap->lock);
+}
+
+void disjoint_census(void *state, tarn_census *census)
+{
+    struct disjoint *pool = state;
+
+    slabs_census(&pool->caches.slabs, census);
+    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+        heap_census(heap, census);
 }

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "pool/account.h"
+#include "pools/disjoint/side.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
 #define LONGEST_STRIDE 64
@@ -40,9 +41,9 @@ static tarn_status release_from(struct heap *heap, size_t *bytes, bool only_aged
 
 tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged)
 {
-    tarn_status status = release_from(&pool->large, &bytes, only_aged);
-
-    return status == TARN_OK ? release_from(&pool->caches.slabs.heap, &bytes, only_aged) : status;
+    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+        TRY(release_from(heap, &bytes, only_aged));
+    return release_from(&pool->caches.slabs.heap, &bytes, only_aged);
 }
 
 /* Memory goes when it has been unused from one ageing to the next, or when the whole pool has been
@@ -53,7 +54,9 @@ static COLD void decay(struct disjoint *pool, bool was_quiet)
     tarn_pool_collect(pool->pool, NULL);
     caches_flush(&pool->caches, true);
     release_idle(pool, SIZE_MAX, !was_quiet);
-    heap_age(&pool->large);
+    sides_forget_queues(pool);
+    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+        heap_age(heap);
     heap_age(&pool->caches.slabs.heap);
     self.reclaiming = false;
 }
@@ -65,19 +68,21 @@ bool decay_look(struct disjoint *pool)
     uint64_t last_ageing = LOAD(pool->last_ageing_ms, relaxed);
     uint64_t now = os_milliseconds(); /* read last, so that it is the latest of the three */
 
-    if (now != last_look)
+    if (now != last_look) {
         STORE(pool->last_look_ms, now, relaxed);
+        sides_watch_queues(pool, now - last_look);
+    }
     if (now - last_ageing >= decay_ms && !self.reclaiming && self.transfer_depth == 0 &&
         atomic_compare_exchange_strong(&pool->last_ageing_ms, &last_ageing, now))
         decay(pool, now - last_look >= decay_ms);
     return now != last_look;
 }
 
-void decay_look_and_pace(struct disjoint *pool)
+void decay_look_and_pace(struct heap *heap)
 {
-    struct pace *pace = &pool->large.pace;
-    bool is_slow = decay_look(pool);
-    atomic_bool *taken = lock_take_briefly(&pool->large.lock);
+    struct pace *pace = &heap->pace;
+    bool is_slow = decay_look(heap->owner);
+    atomic_bool *taken = lock_take_briefly(&heap->lock);
 
     pace->stride = is_slow ? 0 : (int32_t)min_size(2 * (size_t)pace->stride + 1, LONGEST_STRIDE);
     pace->left = pace->stride;

@@ -11,7 +11,7 @@ tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged);
 bool decay_look(struct disjoint *pool);
 
 /* Looks, and sets after how many calls on large blocks to look again. */
-void decay_look_and_pace(struct disjoint *pool);
+void decay_look_and_pace(struct heap *heap);
 
 /* These apply the setting idle_limit, and are called with no lock held: after a large block was
  * freed, and after a slow allocation, to the heap that it did not use, if the pool grew. */

@@ -32,6 +32,7 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     caches_init(&pool->caches, owner);
     pool->caches.slabs.large = &pool->large;
     heap_init(&pool->large, owner, false, NO_SLOT);
+    sides_init(pool);
     owner->cached_limit = pool->slab_limit;
     owner->cache_slot = pool->caches.slot;
     *state = pool;
@@ -45,6 +46,7 @@ static void disjoint_destroy(void *state)
     budget_share_idle(pool->pool->budget, &pool->large.shared_idle_bytes, 0);
     budget_share_idle(pool->pool->budget, &pool->caches.slabs.heap.shared_idle_bytes, 0);
     caches_destroy(&pool->caches);
+    sides_destroy(pool);
     heap_destroy(&pool->large);
     META_DELETE(pool);
 }
@@ -57,15 +59,17 @@ static NOINLINE void *disjoint_alloc(void *state, size_t size, size_t alignment)
     /* A slab is aligned only to a page. */
     if (last_byte < pool->slab_limit && alignment <= PAGE_BYTES)
         return small_alloc(pool, last_byte, alignment, NULL);
-    return alignment <= pool->large.unit ? large_alloc(pool, size, NULL)
-                                         : large_alloc_slowly(pool, size, alignment, NULL);
+    return alignment <= pool->large.unit
+               ? large_alloc(heap_for(pool, size), size, NULL)
+               : large_alloc_slowly(heap_for(pool, max_size(size, alignment)), size, alignment,
+                                    NULL);
 }
 
 /* tarn_alloc has tried this thread's cache already. */
 static void *disjoint_alloc_plain(void *state, size_t size)
 {
     struct disjoint *pool = state;
-    void *block = size > pool->slab_limit ? large_alloc(pool, size, NULL)
+    void *block = size > pool->slab_limit ? large_alloc(heap_for(pool, size), size, NULL)
                                           : disjoint_alloc(pool, size, pool->large.unit);
 
     return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
@@ -91,7 +95,7 @@ static NOINLINE tarn_status free_within_idle_limit(struct disjoint *pool, struct
 
 static NOINLINE tarn_status free_large(struct area *area, void *ptr)
 {
-    struct disjoint *pool = CONTAINER_OF(area->heap, struct disjoint, large);
+    struct disjoint *pool = area->heap->owner;
 
     if (UNLIKELY(pool->has_idle_limit))
         return free_within_idle_limit(pool, area, ptr);
@@ -133,8 +137,8 @@ static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
     struct heap *heap = area->heap;
 
     /* A block that has become small moves to a slab, or it would pin a hole. */
-    if (area->pages || size <= CONTAINER_OF(heap, struct disjoint, large)->slab_limit ||
-        size >= SIZE_LIMIT / 2)
+    if (area->pages || size <= heap->owner->slab_limit ||
+        size > (heap->number == LARGE_HEAP ? SIZE_LIMIT / 2 : THREAD_HEAP_LIMIT))
         return false;
     size = align_up(size, heap->unit);
 
@@ -171,11 +175,13 @@ static void disjoint_stats(void *state, tarn_stats *stats)
 
     /* Blocks may move between these counts while they are read. */
     size_t drawn = slabs_drawn_bytes(&pool->caches.slabs);
-    lock_take(&pool->large.lock);
-    stats->live_bytes =
-        pool->large.live_bytes + drawn - min_size(stats->cached_bytes + pending.small, drawn);
-    stats->allocations += pool->large.allocations;
-    lock_drop(&pool->large.lock);
+    stats->live_bytes = drawn - min_size(stats->cached_bytes + pending.small, drawn);
+    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
+        lock_take(&heap->lock);
+        stats->live_bytes += heap->live_bytes;
+        stats->allocations += heap->allocations;
+        lock_drop(&heap->lock);
+    }
 }
 
 const tarn_pool_ops disjoint_pool_ops = {

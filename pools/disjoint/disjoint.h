@@ -8,6 +8,7 @@
  *     decay.c      returning memory that has been idle
  *     cache.c      each thread's free small blocks
  *     slab.c       small blocks, in slabs of one size class
+ *     side.c       heaps for blocks just too big for slabs
  *     heap.c       large blocks and slabs, by best fit
  *     used.h       which of a heap's memory is still as the provider gave it
  *     area.c       a heap's memory: getting it from the provider and giving it back

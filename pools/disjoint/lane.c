@@ -26,7 +26,7 @@ struct disjoint_lane {
     _Atomic uint64_t allocations; /* from the stacks */
     struct stack stacks[CLASS_COUNT];
     struct link in_pool;
-    struct bins bins; /* guarded by the heap's lock */
+    struct bins *_Atomic bins[HEAP_COUNT]; /* made on first use; each guarded by its heap's lock */
 };
 
 void *disjoint_lane_create(void *state)
@@ -53,13 +53,32 @@ void disjoint_lane_destroy(void *handle)
     lock_drop(global_lock(RANK_LANE));
     for (struct stack *stack = lane->stacks; stack < lane->stacks + CLASS_COUNT; stack++)
         meta_free(stack->blocks, stack->capacity * sizeof *stack->blocks);
+    for (size_t i = 0; i < HEAP_COUNT; i++)
+        meta_free(LOAD(lane->bins[i], acquire), sizeof(struct bins));
     lock_destroy(&lane->lock, RANK_LANE);
     META_DELETE(lane);
 }
 
+/* NULL with the error set. */
+static ALWAYS_INLINE struct bins *bins_for(struct disjoint_lane *lane, const struct heap *heap)
+{
+    struct bins *first = LOAD(lane->bins[heap->number], acquire);
+    struct bins *made = LIKELY(first) ? NULL : META_NEW(struct bins);
+
+    if (LIKELY(!made))
+        return first;
+    if (atomic_compare_exchange_strong(&lane->bins[heap->number], &first, made))
+        return made;
+    META_DELETE(made);
+    return first;
+}
+
 static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
 {
-    return large_alloc(lane->pool, size, &(struct heap_lane){&lane->bins, lane});
+    struct heap *heap = heap_for(lane->pool, size);
+
+    return large_alloc(heap, size,
+                       &(struct heap_lane){LOAD(lane->bins[heap->number], acquire), lane});
 }
 
 void *disjoint_lane_alloc(void *handle, size_t size)
@@ -102,7 +121,10 @@ static bool stack_make_room(struct stack *stack, size_t count)
 static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *area, void *ptr,
                                        uint64_t batch)
 {
-    return large_free(area, ptr, &(struct heap_lane){&lane->bins, lane}, batch);
+    struct bins *bins = bins_for(lane, area->heap);
+
+    return bins ? large_free(area, ptr, &(struct heap_lane){bins, lane}, batch)
+                : TARN_ERROR_OUT_OF_MEMORY;
 }
 
 static COLD tarn_status grow_and_push(struct disjoint_lane *lane, struct stack *stack,
@@ -190,10 +212,16 @@ bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint
      * layout independent of the device's timing. */
     if (heirs_handle == handle)
         return has_settled;
-    lock_take(&pool->large.lock);
-    has_settled |=
-        heap_settle(&pool->large, &lane->bins, batch, heir ? &heir->bins : NULL, heir_batch);
-    lock_drop(&pool->large.lock);
+    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
+        struct bins *bins = LOAD(lane->bins[heap->number], acquire);
+        struct bins *heirs_bins = bins && heir ? bins_for(heir, heap) : NULL;
+
+        if (!bins || (heir && !heirs_bins))
+            continue;
+        lock_take(&heap->lock);
+        has_settled |= heap_settle(heap, bins, batch, heirs_bins, heir_batch);
+        lock_drop(&heap->lock);
+    }
     return has_settled;
 }
 
@@ -208,9 +236,13 @@ struct lane_bytes disjoint_lane_bytes(struct disjoint *pool)
         for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
             bytes.small += lane->stacks[size_class].count * class_size(size_class);
         lock_drop(&lane->lock);
-        lock_take(&pool->large.lock);
-        bytes.large += lane->bins.bytes;
-        lock_drop(&pool->large.lock);
+        for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
+            const struct bins *bins = LOAD(lane->bins[heap->number], acquire);
+
+            lock_take(&heap->lock);
+            bytes.large += bins ? bins->bytes : 0;
+            lock_drop(&heap->lock);
+        }
     }
     lock_drop(global_lock(RANK_LANE));
     return bytes;

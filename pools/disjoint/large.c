@@ -19,10 +19,10 @@ static void zero_used_parts(struct heap *heap, const struct extent *block, size_
     lock_take(&heap->lock);
 }
 
-static void *alloc_slowly(struct disjoint *pool, size_t size, size_t alignment,
+static void *alloc_slowly(struct heap *heap, size_t size, size_t alignment,
                           const struct heap_lane *lane, bool zeroes)
 {
-    struct heap *heap = &pool->large;
+    struct disjoint *pool = heap->owner;
     size_t reserved = LOAD(pool->pool->reserved_bytes, relaxed);
     void *address = NULL;
 
@@ -47,13 +47,17 @@ static void *alloc_slowly(struct disjoint *pool, size_t size, size_t alignment,
     return address;
 }
 
-void *large_alloc_slowly(struct disjoint *pool, size_t size, size_t alignment,
+void *large_alloc_slowly(struct heap *heap, size_t size, size_t alignment,
                          const struct heap_lane *lane)
 {
-    return alloc_slowly(pool, size, alignment, lane, false);
+    void *block = alloc_slowly(heap, size, alignment, lane, false);
+
+    if (block || heap->number == LARGE_HEAP || self.status != TARN_ERROR_OUT_OF_MEMORY)
+        return block;
+    return alloc_slowly(&heap->owner->large, size, alignment, NULL, false);
 }
 
 void *large_alloc_zeroed(struct disjoint *pool, size_t size)
 {
-    return alloc_slowly(pool, size, pool->large.unit, NULL, true);
+    return alloc_slowly(&pool->large, size, pool->large.unit, NULL, true);
 }

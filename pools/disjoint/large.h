@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "pool/pool.h"
 #include "pools/disjoint/decay.h"
+#include "pools/disjoint/side.h"
 
 /* These three run under the heap's lock. */
 
@@ -14,7 +15,10 @@ static ALWAYS_INLINE void large_count(struct heap *heap, size_t change)
     size_t live = LOAD(heap->live_bytes, relaxed) + change;
 
     STORE(heap->live_bytes, live, relaxed);
-    raise_peak(&heap->pool->peak_live_bytes, live + LOAD(heap->small_bytes, relaxed));
+    if (heap->number != LARGE_HEAP)
+        side_tell(heap);
+    else if ((intptr_t)change > 0)
+        raise_peak(&heap->pool->peak_live_bytes, live + LOAD(heap->small_bytes, relaxed));
 }
 
 static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *block)
@@ -30,33 +34,31 @@ static ALWAYS_INLINE bool large_is_time_to_look(struct heap *heap)
     return UNLIKELY(--heap->pace.left < 0);
 }
 
-void *large_alloc_slowly(struct disjoint *pool, size_t size, size_t alignment,
+/* A side heap that cannot grow passes the request to the large one. */
+void *large_alloc_slowly(struct heap *heap, size_t size, size_t alignment,
                          const struct heap_lane *lane);
 
 /* See disjoint_alloc_zeroed. */
 void *large_alloc_zeroed(struct disjoint *pool, size_t size);
 
-static ALWAYS_INLINE void *large_alloc(struct disjoint *pool, size_t size,
-                                       const struct heap_lane *lane)
+static ALWAYS_INLINE void *large_alloc(struct heap *heap, size_t size, const struct heap_lane *lane)
 {
-    struct heap *heap = &pool->large;
-
     if (UNLIKELY(size - 1 >= SIZE_LIMIT / 2))
-        return large_alloc_slowly(pool, size, 1, lane);
+        return large_alloc_slowly(heap, size, 1, lane);
 
     atomic_bool *taken = lock_take_briefly(&heap->lock);
     struct extent *block =
         heap_take_quickly(heap, lane ? lane->bins : NULL, align_up(size, heap->unit));
     if (UNLIKELY(!block)) {
         lock_drop_briefly(taken);
-        return large_alloc_slowly(pool, size, 1, lane);
+        return large_alloc_slowly(heap, size, 1, lane);
     }
 
     void *address = large_hand_out(heap, block);
     bool looks = large_is_time_to_look(heap);
     lock_drop_briefly(taken);
     if (looks) /* afterwards, so that the block reuses memory before that goes */
-        decay_look_and_pace(pool);
+        decay_look_and_pace(heap);
     return address;
 }
 
@@ -71,10 +73,10 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
         lock_drop_briefly(taken);
         return tarn_refuse_free(ptr);
     }
-    STORE(heap->live_bytes, LOAD(heap->live_bytes, relaxed) - block->size, relaxed);
+    large_count(heap, -block->size);
     if (large_is_time_to_look(heap)) { /* first, since this block has not been idle */
         lock_drop_briefly(taken);
-        decay_look_and_pace(CONTAINER_OF(heap, struct disjoint, large));
+        decay_look_and_pace(heap);
         taken = lock_take_briefly(&heap->lock);
     }
     if (lane)

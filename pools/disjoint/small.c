@@ -13,7 +13,7 @@ void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignme
         decay_look(pool);
     } else if (self.status == TARN_ERROR_OUT_OF_MEMORY) {
         /* A block may fit where a slab does not. */
-        block = large_alloc_slowly(pool, last_byte + 1, alignment, NULL);
+        block = large_alloc_slowly(&pool->large, last_byte + 1, alignment, NULL);
     }
     return block;
 }

@@ -4,9 +4,13 @@
 
 #include "pools/disjoint/cache.h"
 
+/* The heaps of blocks that have an extent of their own: see side.h. */
+enum { LARGE_HEAP, MIDDLE_HEAP, FIRST_THREAD_HEAP, HEAP_COUNT = FIRST_THREAD_HEAP + 32 };
+
 struct disjoint {
-    size_t slab_limit; /* the largest block that slabs serve */
-    size_t unit_mask;  /* the block alignment less one */
+    size_t slab_limit;        /* the largest block that slabs serve */
+    size_t unit_mask;         /* the block alignment less one */
+    atomic_size_t side_limit; /* the largest block that a side heap may take now */
     tarn_pool *pool;
     void *unpooled; /* see capped.h */
     bool has_idle_limit;
@@ -14,10 +18,21 @@ struct disjoint {
     size_t reusable_bytes; /* see decay.c; guarded by the lock of `large` */
     struct caches caches;
     struct heap large; /* apart from slabs, so that they cannot pin its holes */
-    struct list lanes; /* guarded by the global RANK_LANE lock */
+    struct heap *_Atomic heaps[HEAP_COUNT]; /* `large`, and the others once they are needed */
+    struct list lanes;                      /* guarded by the global RANK_LANE lock */
 
     _Atomic uint64_t last_look_ms;
     _Atomic uint64_t last_ageing_ms;
 };
+
+/* Steps through the heaps that exist, from NULL to NULL. */
+static inline struct heap *next_heap(struct disjoint *pool, const struct heap *current)
+{
+    struct heap *next = NULL;
+
+    for (size_t i = current ? current->number + 1 : 0; i < HEAP_COUNT && !next; i++)
+        next = LOAD(pool->heaps[i], acquire);
+    return next;
+}
 
 #endif

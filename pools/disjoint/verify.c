@@ -59,15 +59,18 @@ const char *disjoint_verify(tarn_pool *pool)
 {
     struct disjoint *state = pool->state;
     struct totals totals = {0};
-    const char *problem = verify_heap(&state->large, &totals);
+    const char *problem = verify_heap(&state->caches.slabs.heap, &totals);
+    size_t live_bytes = 0;
 
-    if (!problem)
-        problem = verify_heap(&state->caches.slabs.heap, &totals);
+    for (struct heap *heap = NULL; !problem && (heap = next_heap(state, heap));) {
+        problem = verify_heap(heap, &totals);
+        live_bytes += heap->live_bytes;
+    }
     if (!problem)
         problem = slabs_verify(&state->caches.slabs);
     if (problem)
         return problem;
-    if (totals.indexed_bytes != state->large.live_bytes)
+    if (totals.indexed_bytes != live_bytes)
         return "the bytes in large blocks are miscounted";
     /* Reserved bytes also count what a provider added for alignment. */
     if (totals.backed_bytes > LOAD(pool->reserved_bytes, relaxed) ||

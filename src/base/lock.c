@@ -40,6 +40,7 @@ void lock_wait(struct lock *lock)
         os_backoff(round++);
     while (LOAD(lock->held, relaxed) ||
            atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
+    STORE(lock->waits, LOAD(lock->waits, relaxed) + 1, relaxed);
 }
 
 COLD void lock_disown(struct lock *lock)

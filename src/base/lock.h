@@ -40,7 +40,8 @@ struct lock {
     atomic_bool is_owner_inside[MOST_OWNERS];
     atomic_bool held;
     uint8_t owner_count;
-    uint32_t streak; /* of uses by the last user */
+    uint32_t streak;        /* of uses by the last user */
+    _Atomic uint32_t waits; /* how often a taker has had to; anyone may reset it */
     uintptr_t last_user;
     struct link in_rank;
 };

@@ -13,6 +13,7 @@ _Thread_local struct thread_local_words self TLS_MODEL = {.thread = &stand_in};
 
 /* Guarded by the RANK_THREADS lock. */
 static struct list threads;
+static size_t thread_count;
 static bitmap_word claimed_slots[THREAD_SLOTS / 64];
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -44,6 +45,7 @@ static COLD struct thread *thread_create(void)
         return NULL;
 
     lock_take(global_lock(RANK_THREADS));
+    thread->number = thread_count++;
     list_push(&threads, &thread->in_process);
     if (!has_exit_key)
         has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;

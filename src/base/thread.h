@@ -31,6 +31,7 @@ struct thread {
         uintptr_t word;
     } recent;
     const void *transfers[DEEPEST_TRANSFER]; /* the pool of each, outermost first */
+    size_t number;                           /* in order of first use */
     struct list items;
     struct link in_process;
     char message[MESSAGE_BYTES];

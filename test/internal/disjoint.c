@@ -2,9 +2,12 @@
  * cannot be touched. */
 #include "pools/disjoint/disjoint.h"
 #include "base/meta.h"
+#include "pool/pool.h"
+#include "pools/disjoint/side.h"
 
 #include "support/pools.h"
 #include "support/random.h"
+#include "support/workers.h"
 
 #define SLOTS 96
 
@@ -123,4 +126,46 @@ TEST(metadata_is_small_and_all_returned)
     size_t before = meta_live_bytes();
     CHECK_LE(metadata_of(100000, 256), 100000 * 256 / 50);
     CHECK_LE(meta_live_bytes(), before + KIB); /* and of records */
+}
+
+TEST(a_lasting_middle_block_pins_no_large_hole)
+{
+    tarn_pool *pool = pool_open("host");
+    void *passing = NOT_NULL(tarn_alloc(pool, 100 * MIB));
+
+    NOT_NULL(tarn_alloc(pool, 512 * KIB));
+    CHECK_OK(tarn_free(passing));
+    NOT_NULL(tarn_alloc(pool, 150 * MIB));
+    CHECK_LE(stats_of(pool).peak_reserved_bytes, 160 * MIB);
+}
+
+static void churn_middle_blocks(void *context, unsigned index)
+{
+    void **blocks = ((struct workload *)context)->blocks + (size_t)index * SLOTS / 4;
+    uint64_t random = test_seed() + index;
+
+    for (int step = 0; step < ROUNDS(20000); step++) {
+        void **block = &blocks[random_below(&random, SLOTS / 4)];
+
+        CHECK_OK(tarn_free(*block));
+        *block = NOT_NULL(
+            tarn_alloc(((struct workload *)context)->pool, 300 * KIB + random_size(&random, 22)));
+    }
+}
+
+TEST(crowded_threads_get_heaps_of_their_own)
+{
+    struct workload work = {.pool = pool_open("host")};
+    struct disjoint *state = work.pool->state;
+
+    /* Real waiting depends on the machine, so the count is forged. */
+    STORE(state->large.lock.waits, 1000, relaxed);
+    sides_watch_queues(state, 1);
+    threads_run(4, churn_middle_blocks, &work);
+    CHECK(next_heap(state, &state->large)->number >= FIRST_THREAD_HEAP);
+    CHECK(!disjoint_verify(work.pool));
+    CHECK_LE(stats_of(work.pool).live_bytes, stats_of(work.pool).peak_live_bytes);
+    for (size_t i = 0; i < SLOTS; i++)
+        CHECK_OK(tarn_free(work.blocks[i]));
+    check_drains(work.pool);
 }
