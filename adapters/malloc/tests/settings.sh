@@ -19,7 +19,7 @@ expect() {
 expect '' 1 'pool pool pool'
 expect malloc.threshold=4K 1 'glibc pool pool'
 expect malloc.limit=16M 1 'pool pool none'
-expect other.limit=16M 1 'pool pool pool'
+expect other.limit=16M 2 'tarn: warning: *applied to no pool*pool pool pool'
 expect malloc.limit=16M,malloc.limt=1 2 "tarn: *'limt'*pool pool pool"
 expect malloc.threshold=lots 2 'tarn: *threshold*pool pool pool'
 expect malloc.limit=0 2 'tarn: *out of memory*pool pool pool'
