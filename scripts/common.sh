@@ -119,6 +119,10 @@ need_to_test() {
 need_to_test_everything() {
     need_to_test valgrind libopenmpi-dev openmpi-bin dpkg-dev file:file "$@"
     want libamdhip64-dev
+    # Only the parts of Intel's runtime that its Level Zero adapters load, and its header.
+    from_conda intel --no-deps intel-{sycl-rt,cmplr-lib-ur,cmplr-lib-rt}=2025.3.2 umf=1.0.3 \
+        level-zero=1.33.1 libstdcxx libgcc ||
+        say "going on without Intel's runtime, which micromamba gets from conda-forge"
 }
 
 # configure PRESET [CMAKE_ARGUMENT...]: TARN_CMAKE_ARGS adds to the arguments.

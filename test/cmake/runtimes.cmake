@@ -1,0 +1,33 @@
+# Intel's Level Zero adapters on the drop-in libumf.so.1 and the fake driver.
+if(NOT TARN_HAS_LEVEL_ZERO OR NOT TARN_BUILD_UMF)
+    return()
+endif()
+
+# Only this prefix is searched: Intel's adapters need the loader and C++ library that lie beside them.
+set(TARN_INTEL_RUNTIME ${PROJECT_SOURCE_DIR}/.deps/intel CACHE PATH
+    "Where intel-sycl-rt and level-zero are installed, for the tests")
+set(intel_loader ${TARN_INTEL_RUNTIME}/lib/libur_loader.so)
+
+if(NOT EXISTS ${intel_loader} OR NOT EXISTS ${TARN_INTEL_RUNTIME}/include/ur_api.h)
+    foreach(version v1 v2)
+        tarn_test(umf-runtimes-${version} sh -c
+            "echo \"Intel's runtime is not in TARN_INTEL_RUNTIME\" && exit 77")
+    endforeach()
+    return()
+endif()
+
+tarn_test_program(umf-runtimes tarn ${PROJECT_SOURCE_DIR}/adapters/umf/tests/runtimes.c)
+target_include_directories(test-umf-runtimes SYSTEM PRIVATE ${TARN_INTEL_RUNTIME}/include)
+target_link_libraries(test-umf-runtimes PRIVATE ${intel_loader})
+add_dependencies(test-umf-runtimes tarn_umf fake_level_zero)
+set_target_properties(test-umf-runtimes PROPERTIES C_STANDARD 23) # ur_api.h has [[attributes]]
+
+function(tarn_runtime_test version adapter)
+    add_test(NAME umf-runtimes-${version} COMMAND test-umf-runtimes --spec level_zero:0)
+    set(environment ${fake_level_zero_environment}
+        LD_PRELOAD=$<TARGET_FILE:tarn_umf>
+        UR_ADAPTERS_FORCE_LOAD=${TARN_INTEL_RUNTIME}/lib/libur_adapter_${adapter}.so.0)
+    set_tests_properties(umf-runtimes-${version} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+endfunction()
+tarn_runtime_test(v1 level_zero)
+tarn_runtime_test(v2 level_zero_v2)
