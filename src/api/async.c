@@ -118,8 +118,10 @@ static tarn_status free_exclusively(struct owner owner, void *ptr, struct lane *
     tarn_status status = TARN_OK;
 
     if (own && deferred_clear_for(lane, ptr) && timeline_flush(lane->line) == TARN_OK) {
+        pool_begin_transfer(owner.pool); /* until the lane is known to have the block */
         status = owner.pool->ops->lane_free(own, owner.region, ptr, batch);
         STORE(lane->has_new, true, release);
+        pool_end_transfer(owner.pool);
         return status;
     }
     TRY(deferred_free(owner.pool, owner.region, ptr, lane, NULL));

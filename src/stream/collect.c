@@ -77,7 +77,8 @@ static bool settle(struct lane *lane)
     lock_drop(&ordering->lock);
 
     bool has_freed = deferred_settle(lane, finished);
-    if (own && has_advanced)
+    /* On an exclusive stream a block arrives after its batch has been closed. */
+    if (own && (has_advanced || lane->line->is_exclusive))
         has_freed |= LOAD(lane->pool, relaxed)->ops->lane_settle(own, finished, NULL, 0);
     count_harvest(has_freed);
 
@@ -206,8 +207,13 @@ bool collect_waiting(tarn_pool *pool)
 {
     bool has_freed = false;
 
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));) {
+        /* A free that is half done may have merged all that the lane has into the open batch. */
+        if (lane->line->kind == TIMELINE_STREAM && !lane->line->is_exclusive &&
+            LOAD(lane->own, acquire))
+            STORE(lane->has_new, true, relaxed);
         wait_for_lane(lane, &has_freed);
+    }
     return has_freed;
 }
 
