@@ -14,6 +14,7 @@
 struct gpu {
     tarn_device *device; /* the provider holds the handle */
     struct memory_sort sort;
+    atomic_bool may_leave_spans; /* the driver has refused to take covered memory back */
     struct pages pages; /* for the pinned kind; all zero, and so placing nothing, for the others */
 };
 
@@ -37,12 +38,13 @@ static tarn_status alloc_and_pin(struct gpu *gpu, size_t size, size_t alignment,
 }
 
 /* For memory that the driver has refused to take back. */
-static tarn_status cover_again(tarn_device *device, void *base, size_t size, bool is_piece)
+static tarn_status cover_again(struct gpu *gpu, void *base, size_t size, bool is_piece)
 {
     struct saved_error error;
 
     error_save(&error);
-    peer_cover(device, base, size, is_piece);
+    STORE(gpu->may_leave_spans, true, relaxed);
+    peer_cover(gpu, gpu->device, base, size, is_piece);
     return error_restore(&error);
 }
 
@@ -51,7 +53,7 @@ static tarn_status free_grant(struct gpu *gpu, void *base, size_t size)
     bool was_covered = gpu->sort.kind == TARN_KIND_DEVICE && peer_uncover(base);
     tarn_status status = unless_shut_down(DEVICE_CALL(gpu->device, free, &gpu->sort, base));
 
-    return status != TARN_OK && was_covered ? cover_again(gpu->device, base, size, false) : status;
+    return status != TARN_OK && was_covered ? cover_again(gpu, base, size, false) : status;
 }
 
 static tarn_status gpu_alloc(void *state, size_t size, size_t alignment, void **base)
@@ -67,7 +69,7 @@ static tarn_status gpu_alloc(void *state, size_t size, size_t alignment, void **
     tarn_status status = DEVICE_CALL(gpu->device, alloc, &gpu->sort, size, alignment, base);
     placement_leave(&policy);
     if (status != TARN_OK || gpu->sort.kind != TARN_KIND_DEVICE ||
-        peer_cover(gpu->device, *base, size, false) == TARN_OK)
+        peer_cover(gpu, gpu->device, *base, size, false) == TARN_OK)
         return status;
     error_save(&error);
     free_grant(gpu, *base, size);
@@ -96,19 +98,19 @@ static tarn_status gpu_unreserve(void *state, void *base, size_t size)
 }
 
 /* Destroys the piece on failure. */
-static tarn_status map_piece(tarn_device *device, void *base, size_t size, uint64_t piece,
-                             bool is_own)
+static tarn_status map_piece(struct gpu *gpu, void *base, size_t size, uint64_t piece, bool is_own)
 {
+    tarn_device *device = gpu->device;
     struct saved_error error;
     bool is_mapped = DEVICE_CALL(device, map, base, size, piece) == TARN_OK;
     if (is_mapped && DEVICE_CALL(device, allow, base, size) == TARN_OK &&
-        (!is_own || peer_cover(device, base, size, true) == TARN_OK))
+        (!is_own || peer_cover(gpu, device, base, size, true) == TARN_OK))
         return TARN_OK;
 
     error_save(&error);
     if (is_mapped)
-        DEVICE_CALL(device, unmap, base, size);
-    DEVICE_CALL(device, piece_destroy, piece);
+        DEVICE_UNDO(device, unmap, base, size);
+    DEVICE_UNDO(device, piece_destroy, piece);
     return error_restore(&error);
 }
 
@@ -117,7 +119,7 @@ static tarn_status gpu_back(void *state, void *base, size_t size, uint64_t *piec
     tarn_device *device = ((struct gpu *)state)->device;
 
     TRY(DEVICE_CALL(device, piece_create, size, piece));
-    return map_piece(device, base, size, *piece, true);
+    return map_piece(state, base, size, *piece, true);
 }
 
 static tarn_status gpu_unback(void *state, void *base, size_t size, uint64_t piece)
@@ -126,9 +128,9 @@ static tarn_status gpu_unback(void *state, void *base, size_t size, uint64_t pie
 
     bool was_covered = peer_uncover(base);
     if (unless_shut_down(DEVICE_CALL(device, unmap, base, size)) != TARN_OK)
-        return was_covered ? cover_again(device, base, size, true) : self.status;
+        return was_covered ? cover_again(state, base, size, true) : self.status;
     /* The addresses are unbacked now, whatever becomes of the piece. */
-    DEVICE_CALL(device, piece_destroy, piece);
+    DEVICE_UNDO(device, piece_destroy, piece);
     return TARN_OK;
 }
 
@@ -147,7 +149,11 @@ static size_t gpu_free_bytes(void *state)
 
 static void gpu_destroy(void *state)
 {
-    META_DELETE((struct gpu *)state);
+    struct gpu *gpu = state;
+
+    if (LOAD(gpu->may_leave_spans, relaxed))
+        peer_uncover_all(gpu);
+    META_DELETE(gpu);
 }
 
 /* Marks a part whose descriptor is a piece's, and so this provider's to close. */
@@ -220,7 +226,7 @@ static tarn_status gpu_back_imported(void *state, const tarn_ipc_part *part, voi
     tarn_device *device = ((struct gpu *)state)->device;
 
     TRY(DEVICE_CALL(device, piece_import, part->descriptor, part->size, piece));
-    return map_piece(device, base, part->size, *piece, false);
+    return map_piece(state, base, part->size, *piece, false);
 }
 
 static const tarn_provider_ops gpu_ops = {

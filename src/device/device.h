@@ -34,6 +34,16 @@ struct tarn_device {
         call_status;                                                            \
     })
 
+/* For undoing, where a failure has nowhere to go: tries even if the context cannot be entered. */
+#define DEVICE_UNDO(device, operation, ...)                                         \
+    do {                                                                            \
+        struct driver_scope undo_scope;                                             \
+        bool has_entered = (device)->driver->enter(device, &undo_scope) == TARN_OK; \
+        (device)->driver->operation(device, __VA_ARGS__);                           \
+        if (has_entered)                                                            \
+            (device)->driver->leave(device, &undo_scope);                           \
+    } while (0)
+
 /* At exit the driver may go first. It takes its memory and its work along, so releasing or waiting
  * for them has succeeded. */
 static inline tarn_status unless_shut_down(tarn_status status)

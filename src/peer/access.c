@@ -16,6 +16,7 @@ enum { SPAN_BUCKET_BITS = 10 };
 struct span {
     struct link in_bucket;
     struct link in_all;
+    const void *holder;
     tarn_device *owner;
     void *base;
     size_t size;
@@ -54,13 +55,15 @@ static tarn_status add_span(struct span *span)
     return TARN_OK;
 }
 
-tarn_status peer_cover(tarn_device *owner, void *base, size_t size, bool is_piece)
+tarn_status peer_cover(const void *holder, tarn_device *owner, void *base, size_t size,
+                       bool is_piece)
 {
     struct span *span = META_NEW(struct span);
 
     if (!span)
         return TARN_ERROR_OUT_OF_MEMORY;
-    *span = (struct span){.owner = owner, .base = base, .size = size, .is_piece = is_piece};
+    *span = (struct span){
+        .holder = holder, .owner = owner, .base = base, .size = size, .is_piece = is_piece};
     pthread_mutex_lock(&lock);
     tarn_status status = add_span(span);
     pthread_mutex_unlock(&lock);
@@ -84,6 +87,19 @@ bool peer_uncover(void *base)
         return false;
     META_DELETE(span);
     return true;
+}
+
+void peer_uncover_all(const void *holder)
+{
+    pthread_mutex_lock(&lock);
+    LIST_FOR_EACH (struct span, span, &spans, in_all) {
+        if (span->holder == holder) {
+            list_remove(&span->in_bucket);
+            list_remove(&span->in_all);
+            META_DELETE(span);
+        }
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 bool peer_covers(const void *ptr)

@@ -5,10 +5,14 @@
 #include "device/device.h"
 
 /* Opens a new grant or piece to the peers of `owner`, present and future. `owner` outlives it. */
-tarn_status peer_cover(tarn_device *owner, void *base, size_t size, bool is_piece);
+tarn_status peer_cover(const void *holder, tarn_device *owner, void *base, size_t size,
+                       bool is_piece);
 
 /* Call before the memory goes. Returns whether it was covered. */
 bool peer_uncover(void *base);
+
+/* Forgets what the driver would not take back from `holder`, before its device may be closed. */
+void peer_uncover_all(const void *holder);
 
 /* Whether the address is in covered memory. It looks at all of it. */
 bool peer_covers(const void *ptr);

@@ -38,7 +38,7 @@ static void destroy_markers(timeline *line, struct marker *marker)
 {
     for (struct marker *next; marker; marker = next) {
         next = marker->next;
-        DEVICE_CALL(line->device, event_destroy, marker->event);
+        DEVICE_UNDO(line->device, event_destroy, marker->event);
         META_DELETE(marker);
     }
 }
