@@ -9,8 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
+#define BYTES_BETWEEN_CHECKS 65536
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -38,6 +40,7 @@ static const char *const field_names[FIELD_COUNT] = {"p=", "align=", "t=", "s=",
 typedef struct reader {
     gzFile file;
     size_t line;
+    size_t bytes_read;
     bool at_end;
     bool is_unfinished; /* the line has no line end */
     trace *result;
@@ -76,6 +79,24 @@ static bool check_stream(reader *in)
     }
 }
 
+static bool check_size(reader *in, size_t bytes)
+{
+    return bytes <= TRACE_BYTE_LIMIT ||
+           refuse(in, "the trace is longer than %zu MiB", TRACE_BYTE_LIMIT >> 20);
+}
+
+static bool count_byte(reader *in)
+{
+    if (++in->bytes_read % BYTES_BETWEEN_CHECKS != 0)
+        return true;
+
+    z_off_t packed = gzoffset(in->file); /* a pipe has no offset */
+    if (packed >= 0 && in->bytes_read > TRACE_PACKING_GRACE + (size_t)packed * TRACE_PACKING_LIMIT)
+        return refuse(in, "the gzip data unpacks to more than %d times its size: unpack it first",
+                      TRACE_PACKING_LIMIT);
+    return check_size(in, in->bytes_read);
+}
+
 /* Reads up to an LF, a CRLF or a lone CR, and drops any comment. */
 static bool read_line(reader *in, char text[TRACE_LINE_LIMIT + 1])
 {
@@ -85,6 +106,8 @@ static bool read_line(reader *in, char text[TRACE_LINE_LIMIT + 1])
 
     in->line++;
     while ((byte = gzgetc(in->file)) != -1 && byte != '\n' && byte != '\r') {
+        if (!count_byte(in))
+            return false;
         if (byte == '\0')
             return refuse(in, "found a zero byte: a trace is ASCII or UTF-8 text, not UTF-16");
         in_comment |= byte == '#';
@@ -99,7 +122,7 @@ static bool read_line(reader *in, char text[TRACE_LINE_LIMIT + 1])
     if (byte == '\r' && (byte = gzgetc(in->file)) != '\n' && byte != -1)
         gzungetc(byte, in->file);
     in->at_end = byte == -1;
-    return !in->at_end || check_stream(in);
+    return in->at_end ? check_stream(in) : count_byte(in);
 }
 
 static bool parse_number(reader *in, const char *word, const char *what, uint64_t *value)
@@ -385,6 +408,8 @@ static bool parse_line(reader *in, char *text)
         in->result->cut_line = in->line; /* even if it parses: `f 1` may be the start of `f 12` */
         return true;
     }
+    if (in->result->event_count + in->result->pool_count >= TRACE_ENTRY_LIMIT)
+        return refuse(in, "the trace has more than %zu events and pools", TRACE_ENTRY_LIMIT);
     if (strcmp(word, "a") == 0 || strcmp(word, "f") == 0)
         return parse_event(in, &rest, word[0] == 'a');
     if (strcmp(word, "x") == 0)
@@ -400,11 +425,13 @@ bool trace_read(const char *path, trace *result, trace_error *error)
 {
     reader in = {.file = gzopen(path, "rb"), .result = result, .error = error};
     char text[TRACE_LINE_LIMIT + 1] = "";
-    bool ok = true;
+    struct stat file;
 
     *result = (trace){0};
     if (!in.file)
         return refuse(&in, "%s", strerror(errno));
+
+    bool ok = stat(path, &file) != 0 || check_size(&in, (size_t)file.st_size);
     while (ok && !in.at_end)
         ok = read_line(&in, text) && parse_line(&in, text);
     gzclose(in.file);

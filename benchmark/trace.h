@@ -12,6 +12,15 @@
 /* The most bytes in a line, not counting its comment. */
 #define TRACE_LINE_LIMIT 1024
 
+/* The most bytes of text, and the most events and pools together. These bound time and memory. */
+#define TRACE_BYTE_LIMIT ((size_t)1 << 30)
+#define TRACE_ENTRY_LIMIT ((size_t)1 << 24)
+
+/* Past its first bytes, gzip data may unpack to this many times its size. The bundled traces reach
+ * 4, and deflate can reach 1,030. */
+#define TRACE_PACKING_LIMIT 100
+#define TRACE_PACKING_GRACE ((size_t)1 << 20)
+
 /* A block's id is replaced by a slot: a small number that no other live block has. */
 typedef struct trace_event {
     size_t size; /* of the block, in a free too */
