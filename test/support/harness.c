@@ -38,6 +38,8 @@ static unsigned skipped_count;
 static char program[PATH_MAX];
 static char *spec_argument;
 static char *seed_argument = "1";
+static unsigned seconds_argument;
+static unsigned threads_argument;
 static bool is_child;
 
 static struct {
@@ -169,6 +171,16 @@ uint64_t test_seed(void)
     return strtoull(seed_argument, NULL, 0);
 }
 
+unsigned test_seconds(unsigned fallback)
+{
+    return seconds_argument ? seconds_argument : fallback;
+}
+
+unsigned test_threads(unsigned fallback)
+{
+    return threads_argument ? threads_argument : fallback;
+}
+
 void test_path(char *path, size_t size, const char *relative)
 {
     int folder_length = (int)(strrchr(program, '/') - program);
@@ -241,7 +253,7 @@ static void run_current_test(void)
     passes = 0;
     failures = 0;
 
-    alarm(HANG_SECONDS);
+    alarm(HANG_SECONDS + seconds_argument);
     test_run_guarded(run_body, test);
     while (cleanup_count > 0) {
         cleanup_count--;
@@ -261,10 +273,23 @@ static void run_current_test(void)
     }
 }
 
+static unsigned parse_count(const char *text)
+{
+    char *end = NULL;
+    long count = strtol(text, &end, 10);
+
+    if (*end == '\0' && count > 0 && count <= INT_MAX)
+        return (unsigned)count;
+    (void)fprintf(stderr, "'%s' is not a count above zero\n", text);
+    exit(EXIT_USAGE);
+}
+
 static void parse_options(int argc, char **argv)
 {
     static const struct option options[] = {{"spec", required_argument, NULL, 's'},
                                             {"seed", required_argument, NULL, 'r'},
+                                            {"seconds", required_argument, NULL, 'd'},
+                                            {"threads", required_argument, NULL, 't'},
                                             {"list", no_argument, NULL, 'l'},
                                             {"child", no_argument, NULL, 'c'},
                                             {0}};
@@ -273,6 +298,10 @@ static void parse_options(int argc, char **argv)
             spec_argument = optarg;
         } else if (option == 'r') {
             seed_argument = optarg;
+        } else if (option == 'd') {
+            seconds_argument = parse_count(optarg);
+        } else if (option == 't') {
+            threads_argument = parse_count(optarg);
         } else if (option == 'c') {
             is_child = true;
         } else if (option == 'l') {
@@ -280,7 +309,9 @@ static void parse_options(int argc, char **argv)
                 puts(tests[i].name);
             exit(EXIT_SUCCESS);
         } else {
-            (void)fprintf(stderr, "usage: %s [--spec SPEC] [--seed N] [--list] [TEST]...\n",
+            (void)fprintf(stderr,
+                          "usage: %s [--spec SPEC] [--seed N] [--seconds N] [--threads N] [--list] "
+                          "[TEST]...\n",
                           argv[0]);
             exit(EXIT_USAGE);
         }

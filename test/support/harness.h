@@ -1,6 +1,6 @@
 /* Declaring tests and checking results, over CUnit. The harness supplies main():
  *
- *     PROGRAM [--spec SPEC] [--seed N] [--list] [TEST]...
+ *     PROGRAM [--spec SPEC] [--seed N] [--seconds N] [--threads N] [--list] [TEST]...
  *
  * Checks may be made from any thread. One that passes touches nothing shared, so it hides no race.
  * A program whose tests were all skipped exits with 77. */
@@ -80,6 +80,10 @@ const char *test_spec(const char *fallback);
 
 /* The --seed argument, or 1. */
 uint64_t test_seed(void);
+
+/* The --seconds and --threads arguments, or `fallback`. */
+unsigned test_seconds(unsigned fallback);
+unsigned test_threads(unsigned fallback);
 
 /* Writes the path of a file that is given relative to this program's folder. */
 void test_path(char *path, size_t size, const char *relative);
