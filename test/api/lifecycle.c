@@ -1,4 +1,5 @@
 /* Threads that end, processes that fork or exit, and libraries that come and go. */
+#include "support/gpu.h"
 #include "support/pools.h"
 #include "support/random.h"
 #include "support/workers.h"
@@ -124,6 +125,41 @@ TEST(a_new_pool_inherits_no_cache_from_a_dead_one)
     threads_run(4, open_use_and_destroy, NULL);
 }
 
+typedef struct handover {
+    tarn_pool *pool;
+    pthread_barrier_t barrier;
+} handover;
+
+enum { HANDOVERS = 50 };
+
+/* Each pool is destroyed while this thread has its blocks cached, and the last as it exits. */
+static void cache_each_pool(void *context, unsigned index)
+{
+    handover *shared = context;
+    for (int round = 0; round < HANDOVERS; round++) {
+        pthread_barrier_wait(&shared->barrier);
+        fill_cache(shared->pool, index);
+        CHECK(tarn_pool_of(leave_idle(shared->pool, 1024)) == shared->pool);
+        pthread_barrier_wait(&shared->barrier);
+    }
+}
+
+TEST(a_pool_may_be_destroyed_while_other_threads_have_it_cached)
+{
+    handover shared;
+    REQUIRE(pthread_barrier_init(&shared.barrier, NULL, 4) == 0);
+    thread_group threads = threads_start(3, cache_each_pool, &shared);
+    for (int round = 0; round < HANDOVERS; round++) {
+        REQUIRE_OK(tarn_pool_open(round % 2 ? "host" : "host,growth=regions", &shared.pool));
+        pthread_barrier_wait(&shared.barrier);
+        pthread_barrier_wait(&shared.barrier);
+        CHECK(round == HANDOVERS - 1 || stats_of(shared.pool).cached_bytes > 0);
+        CHECK_OK(tarn_pool_destroy(shared.pool));
+    }
+    threads_join(threads);
+    pthread_barrier_destroy(&shared.barrier);
+}
+
 TEST(one_thread_keeps_many_pools_apart)
 {
     tarn_pool *pools[200];
@@ -138,6 +174,7 @@ TEST(one_thread_keeps_many_pools_apart)
 
 typedef struct busy_pool {
     tarn_pool *pool;
+    atomic_bool has_worked;
     atomic_bool stop;
 } busy_pool;
 
@@ -149,6 +186,7 @@ static void allocate_until_stopped(void *context, unsigned index)
         leave_idle(busy->pool, random_size(&random, 24));
         if (round % 64 == 0)
             CHECK_OK(tarn_pool_trim(busy->pool, 0));
+        busy->has_worked = true;
     }
 }
 
@@ -168,14 +206,16 @@ static bool child_can_work(tarn_pool *pool, int *inherited)
            tarn_pool_destroy(pool) == TARN_OK;
 }
 
-TEST(a_child_can_use_a_pool_that_was_busy_at_the_fork)
+static void fork_beside(unsigned thread_count, thread_body body, size_t forks)
 {
     enum { CHILD_PATIENCE_SECONDS = 20 };
     busy_pool busy = {.pool = pool_open("host")};
     int *inherited = NOT_NULL(tarn_alloc(busy.pool, sizeof *inherited));
     *inherited = 42;
-    thread_group threads = threads_start(3, allocate_until_stopped, &busy);
-    for (size_t round = 0; round < ROUNDS(100) && !test_has_failed(); round++) {
+    thread_group threads = threads_start(thread_count, body, &busy);
+    for (size_t round = 0; round < forks && !test_has_failed(); round++) {
+        for (busy.has_worked = false; !busy.has_worked && !test_has_failed();)
+            sleep_ms(1);
         pid_t child = fork();
         if (child == 0) {
             alarm(CHILD_PATIENCE_SECONDS);
@@ -189,6 +229,53 @@ TEST(a_child_can_use_a_pool_that_was_busy_at_the_fork)
     threads_join(threads);
     CHECK_OK(tarn_free(inherited));
     check_drains(busy.pool);
+}
+
+TEST(a_child_can_use_a_pool_that_was_busy_at_the_fork)
+{
+    fork_beside(3, allocate_until_stopped, ROUNDS(100));
+}
+
+/* A lock becomes one thread's own after a streak, and each time the streak is four times longer. */
+static void earn_the_heaps_lock(void *context, unsigned index)
+{
+    busy_pool *busy = context;
+    for (size_t round = index + 1; !busy->stop; round++) {
+        leave_idle(busy->pool, MIB);
+        if (round % 10000 == 0)
+            busy->has_worked = true;
+    }
+}
+
+TEST(a_child_can_use_a_pool_whose_lock_another_thread_owned)
+{
+    for (int pool = 0; pool < ROUNDS(12); pool++)
+        fork_beside(1, earn_the_heaps_lock, 2);
+}
+
+static void use_streams_until_stopped(void *context, unsigned index)
+{
+    busy_pool *busy = context;
+    while (!busy->stop) {
+        test_stream stream = gpu_stream_open();
+        tarn_pool *pool;
+        REQUIRE_OK(tarn_pool_open(gpu.name, &pool));
+        for (size_t size = 64 + index; size < MIB; size *= 4) {
+            void *block = NOT_NULL(tarn_alloc_async(pool, size, stream.handle));
+            CHECK_OK(tarn_mark_used(block, stream.handle));
+            CHECK_OK(tarn_free_async(block, stream.handle));
+            leave_idle(busy->pool, size);
+        }
+        gpu_stream_close(stream);
+        CHECK_OK(tarn_pool_destroy(pool));
+        busy->has_worked = true;
+    }
+}
+
+TEST(a_child_can_use_a_host_pool_while_streams_were_busy_at_the_fork)
+{
+    gpu_require_fake();
+    fork_beside(3, use_streams_until_stopped, ROUNDS(60));
 }
 
 static void *freed_at_exit;
