@@ -194,6 +194,7 @@ TEST(the_out_of_memory_message_gives_the_figures)
 
 TEST(trim_leaves_only_what_is_live)
 {
+    test_needs_real_kernel();
     for (size_t g = 0; g < COUNT_OF(growths); g++) {
         fake_provider *fake = fake_of(0);
         tarn_pool *pool = pool_on_fake(fake, growths[g]);

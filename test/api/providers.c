@@ -157,6 +157,7 @@ static bool allocate_across_a_failure(const char *shape, unsigned skip, tarn_sta
 
 TEST(a_failure_at_any_provider_call_loses_nothing)
 {
+    test_needs_real_kernel();
     for (size_t i = 0; i < COUNT_OF(pool_shapes); i++) {
         unsigned skip = 0;
         while (allocate_across_a_failure(pool_shapes[i], skip, TARN_ERROR_PROVIDER))

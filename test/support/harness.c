@@ -139,6 +139,12 @@ void test_needs_real_kernel(void)
 #endif
 }
 
+void test_needs_real_pages(void)
+{
+    if (getenv("QEMU_PAGESIZE"))
+        test_skip("the page size is imitated");
+}
+
 bool test_has_failed(void)
 {
     return atomic_load_explicit(&failures, memory_order_relaxed) != 0;

@@ -88,8 +88,12 @@ unsigned test_threads(unsigned fallback);
 /* Writes the path of a file that is given relative to this program's folder. */
 void test_path(char *path, size_t size, const char *relative);
 
-/* Skips a test of something that qemu-user does not pass on to the kernel. */
+/* Skips under qemu-user, which drops huge pages and cannot afford vast reservations. */
 void test_needs_real_kernel(void);
+
+/* Skips where qemu-user imitates larger pages: it then cuts a mapping short at the end of its file,
+ * and mincore counts in the real ones. */
+void test_needs_real_pages(void);
 
 /* posix_spawn of arguments[0], through the program in TARN_TEST_EMULATOR if that is set. */
 int test_spawn(pid_t *child, const posix_spawn_file_actions_t *actions, char *const *arguments);

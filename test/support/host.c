@@ -40,6 +40,7 @@ size_t resident_bytes(void *base, size_t size)
     size_t page = (size_t)getpagesize();
     unsigned char *states = test_scratch(size / page + 1);
     size_t bytes = 0;
+    test_needs_real_pages();
     REQUIRE(mincore(base, size, states) == 0);
     for (size_t i = 0; i < size / page; i++)
         bytes += (states[i] & 1) * page;

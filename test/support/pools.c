@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static tarn_pool *open_pools[64];
 
@@ -34,6 +35,8 @@ tarn_pool *pool_open(const char *format, ...)
     vsnprintf(spec, sizeof spec, format, arguments);
     va_end(arguments);
 
+    if (strstr(spec, "file="))
+        test_needs_real_pages();
     tarn_pool *pool;
     REQUIRE_OK(tarn_pool_open(spec, &pool));
     return pool_keep(pool);

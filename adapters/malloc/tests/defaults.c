@@ -95,6 +95,7 @@ static size_t resident_bytes(uintptr_t base, size_t size)
 /* The slack in these checks allows for transparent huge pages. */
 TEST(calloc_leaves_new_pages_untouched_and_free_returns_them)
 {
+    test_needs_real_pages();
     for (int round = 0; round < 2; round++) {
         char *block = NOT_NULL(calloc(48, MIB));
         volatile uintptr_t base = (uintptr_t)block;
