@@ -27,13 +27,6 @@ timeline *timeline_create(enum timeline_kind kind, tarn_device *device, void *na
     return line;
 }
 
-void timeline_retain(timeline *line)
-{
-    lock_take(global_lock(RANK_TIMELINES));
-    line->references++;
-    lock_drop(global_lock(RANK_TIMELINES));
-}
-
 static void destroy_markers(timeline *line, struct marker *marker)
 {
     for (struct marker *next; marker; marker = next) {

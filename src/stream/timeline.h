@@ -68,7 +68,6 @@ typedef struct tarn_stream timeline;
 
 /* With one reference, and not to be found by others. NULL with the error set. */
 timeline *timeline_create(enum timeline_kind kind, tarn_device *device, void *native);
-void timeline_retain(timeline *line);
 void timeline_release(timeline *line);
 
 /* 0 unless the stream is capturing. */
