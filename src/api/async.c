@@ -62,9 +62,8 @@ static void *alloc_on_lane(tarn_pool *pool, size_t size, struct lane *lane)
     struct owner owner = owner_of(block);
     if (deferred_mark(lane, owner.region, block, true) == TARN_OK)
         return block;
-    if (own)
-        pool->ops->lane_free(own, owner.region, block, 1);
-    else
+    /* A lane has room for a block that it just gave, so one that it cannot take is new to it. */
+    if (!own || pool->ops->lane_free(own, owner.region, block, 1) != TARN_OK)
         pool->ops->free(owner.region, block);
     return NULL;
 }
