@@ -41,6 +41,9 @@ typedef struct tarn_wrap_options {
 /* The pool whose region holds the address, or NULL. Takes no lock and sets no error. */
 TARN_API tarn_pool *tarn_pool_of(const void *ptr);
 
+/* The tag of that pool, or NULL, in one call. The pool must not be destroyed meanwhile. */
+TARN_API void *tarn_tag_of(const void *ptr);
+
 /* Describes the region that holds the address. Takes no lock.
  * A miss is TARN_ERROR_UNKNOWN_POINTER, which does not mean that the memory is the host's. */
 TARN_API tarn_status tarn_query(const void *ptr, tarn_pointer_info *info);

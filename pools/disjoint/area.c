@@ -169,6 +169,9 @@ tarn_status heap_add_area(struct heap *heap, size_t size, size_t alignment)
     struct area *area = NULL;
     tarn_status status;
 
+    size_t step = heap->uses_ranges ? 0 : align_up(heap->pool->settings.region_size, unit);
+    if (step > 0)
+        wanted = least = (least + step - 1) / step * step;
     TRY(account_check_size(heap->pool, size));
     if (!heap->uses_ranges)
         shed_stranded_regions(heap, size);

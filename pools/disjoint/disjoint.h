@@ -19,7 +19,8 @@
 
 #include <tarn/plugin.h>
 
-#define DISJOINT_SETTINGS "growth,thread_cache,slab_limit,decay,idle_limit,largest_pooled,alignment"
+#define DISJOINT_SETTINGS \
+    "growth,thread_cache,slab_limit,decay,idle_limit,largest_pooled,alignment,region_size"
 
 extern const tarn_pool_ops disjoint_pool_ops;
 

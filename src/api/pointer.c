@@ -3,7 +3,7 @@
 #include "pool/region.h"
 #include "stream/deferred.h"
 
-static NOINLINE tarn_pool *find_pool(const void *ptr)
+static ALWAYS_INLINE tarn_pool *walk_to_pool(const void *ptr)
 {
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
@@ -13,6 +13,18 @@ static NOINLINE tarn_pool *find_pool(const void *ptr)
         if (LIKELY(version == LOAD(tracker_version, acquire)))
             return pool;
     }
+}
+
+static NOINLINE tarn_pool *find_pool(const void *ptr)
+{
+    return walk_to_pool(ptr);
+}
+
+void *tarn_tag_of(const void *ptr)
+{
+    const tarn_pool *pool = walk_to_pool(ptr);
+
+    return pool ? LOAD(pool->tag, acquire) : NULL;
 }
 
 /* A reserved range is named in the root, and that case runs with no jump. */

@@ -61,6 +61,10 @@ const struct key keys[] = {
     {"alignment", FIELD(alignment), TYPE_BYTES, FOR_POOL, "0", .maximum = GIB,
      .is_for_pool_type = true,
      .meaning = "The least alignment of a block, a power of two from 16; 0 for the provider's."},
+    {"region_size", FIELD(region_size), TYPE_BYTES, FOR_POOL, "0", .maximum = 64 * GIB,
+     .is_for_pool_type = true,
+     .meaning =
+         "A pool of regions asks for the least multiple of this that serves; 0 to let it choose."},
     {"threshold", FIELD(threshold), TYPE_BYTES, FOR_POOL, "0", .maximum = SIZE_LIMIT,
      .use = &for_host,
      .meaning = "The malloc replacement leaves smaller requests to the system allocator."},

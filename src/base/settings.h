@@ -60,6 +60,7 @@ struct settings {
     uint64_t idle_limit;
     uint64_t largest_pooled;
     uint64_t alignment;
+    uint64_t region_size;
     uint64_t threshold;
     uint64_t check;
     struct text record;

@@ -60,6 +60,7 @@ static const struct sample {
     {"idle_limit", "host", "64mb", "64M", "-1"},
     {"largest_pooled", "host", "4 MiB", "4M", "big"},
     {"alignment", "host", "256", "256", "2G"},
+    {"region_size", "host", "3m", "3M", "65G"},
     {"threshold", "host", "4096", "4K", "none"},
     {"check", "host", "no", "off", "twice"},
     {"record", "host", "/a/b", "/a/b", ""},

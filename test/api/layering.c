@@ -1,0 +1,140 @@
+/* What another allocator's interface needs, to be layered on Tarn. */
+#include "support/harness.h"
+
+#include <sys/mman.h>
+
+static void destroy_pool(void *pool)
+{
+    CHECK_OK(tarn_pool_destroy(pool));
+}
+
+static tarn_pool *open_pool(const char *spec)
+{
+    tarn_pool *pool = NULL;
+
+    REQUIRE_OK(tarn_pool_open(spec, &pool));
+    test_defer(destroy_pool, pool);
+    return pool;
+}
+
+static size_t reserved_by(tarn_pool *pool)
+{
+    tarn_stats stats;
+
+    REQUIRE_OK(tarn_pool_stats(pool, &stats));
+    return stats.reserved_bytes;
+}
+
+TEST(a_block_above_largest_pooled_is_never_kept)
+{
+    tarn_pool *pool = open_pool("host,check=off,largest_pooled=1000");
+    void *block = NOT_NULL(tarn_alloc(pool, 1001));
+
+    CHECK_EQ(reserved_by(pool), 1001);
+    CHECK_OK(tarn_free(block));
+    CHECK_EQ(reserved_by(pool), 0);
+    CHECK_OK(tarn_free(NOT_NULL(tarn_alloc(pool, 900))));
+    CHECK_LE(900, reserved_by(pool));
+}
+
+TEST(the_alignment_setting_holds_for_every_size)
+{
+    tarn_pool *pool = open_pool("host,alignment=1K");
+
+    for (size_t size = 1; size < MIB; size *= 3)
+        CHECK_EQ((uintptr_t)NOT_NULL(tarn_alloc(pool, size)) % KIB, 0);
+    CHECK_STATUS(tarn_pool_open("host,alignment=24", &pool), TARN_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(regions_come_in_the_size_that_is_set)
+{
+    tarn_pool *pool = open_pool("host,check=off,growth=regions,region_size=3M");
+
+    NOT_NULL(tarn_alloc(pool, 1));
+    CHECK_EQ(reserved_by(pool), 3 * MIB);
+    NOT_NULL(tarn_alloc(pool, 4 * MIB));
+    CHECK_EQ(reserved_by(pool), 9 * MIB);
+}
+
+TEST(pools_share_an_idle_limit)
+{
+    tarn_pool_options options = {.settings = "check=off"};
+    tarn_provider *provider = tarn_pool_provider(open_pool("host"));
+
+    REQUIRE_OK(tarn_budget_create(SIZE_MAX, &options.budget));
+    REQUIRE_OK(tarn_budget_limit_idle(options.budget, 20 * MIB));
+    for (int i = 0; i < 4; i++) {
+        tarn_pool *pool = NULL;
+
+        REQUIRE_OK(tarn_pool_create(provider, &options, &pool));
+        test_defer(destroy_pool, pool);
+        CHECK_OK(tarn_free(NOT_NULL(tarn_alloc(pool, 8 * MIB))));
+    }
+    CHECK_LE(16 * MIB, tarn_budget_used(options.budget));
+    CHECK_LE(tarn_budget_used(options.budget), 20 * MIB);
+    CHECK_STATUS(tarn_budget_limit_idle(options.budget, 0), TARN_ERROR_BUSY);
+    CHECK_OK(tarn_budget_destroy(options.budget));
+}
+
+TEST(a_free_from_the_wrong_pool_is_refused)
+{
+    tarn_pool *pool = open_pool("host");
+    void *block = NOT_NULL(tarn_alloc(pool, 64));
+
+    CHECK_STATUS(tarn_free_from(open_pool("host"), block), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_OK(tarn_free_from(pool, block));
+    CHECK_OK(tarn_free_from(pool, NULL));
+}
+
+TEST(a_fixed_provider_takes_back_any_run_of_its_grants)
+{
+    static _Alignas(4096) char buffer[16 * KIB];
+    const tarn_provider_ops *ops = NULL;
+    tarn_provider *provider = NULL;
+    void *state = NULL;
+    void *grant = NULL;
+
+    REQUIRE_OK(tarn_provider_create_fixed(buffer, sizeof buffer, NULL, &provider));
+    REQUIRE_OK(tarn_provider_get_ops(provider, &ops, &state));
+    REQUIRE_OK(ops->alloc(state, 8 * KIB, 1, &grant));
+    REQUIRE_OK(ops->alloc(state, 8 * KIB, 1, &grant));
+    CHECK_OK(ops->free(state, buffer + 4 * KIB, 8 * KIB));
+    CHECK_STATUS(ops->free(state, buffer, 8 * KIB), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_OK(ops->free(state, buffer, 4 * KIB));
+    CHECK_OK(ops->free(state, buffer + 12 * KIB, 4 * KIB));
+    CHECK_OK(ops->alloc(state, sizeof buffer, 1, &grant));
+    CHECK_OK(tarn_provider_destroy(provider));
+}
+
+TEST(pages_are_placed_on_a_listed_node)
+{
+    tarn_numa_node node;
+    size_t count = 0;
+
+    if (tarn_numa_nodes("all", &node, 1, &count) == TARN_ERROR_NO_DRIVER)
+        test_skip("there is no hwloc");
+    REQUIRE(count > 0);
+
+    char *pages = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK_OK(tarn_numa_place(pages, MIB, TARN_NUMA_BIND, &node.id, 1));
+    CHECK_STATUS(tarn_numa_place(pages, MIB, TARN_NUMA_BIND, NULL, 0), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_numa_place(pages + 1, 1, TARN_NUMA_BIND, &node.id, 1),
+                 TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_numa_nodes("nearest", NULL, 0, &count), TARN_ERROR_INVALID_ARGUMENT);
+    munmap(pages, MIB);
+}
+
+TEST(an_address_leads_to_the_tag_of_its_pool)
+{
+    tarn_pool *pool = open_pool("host,growth=regions");
+
+    REQUIRE_OK(tarn_pool_set_tag(pool, pool));
+    CHECK(tarn_tag_of(NOT_NULL(tarn_alloc(pool, 1))) == pool);
+    CHECK(!tarn_tag_of((void *)&pool));
+}
+
+TEST(pool_types_are_known_by_name)
+{
+    CHECK(tarn_pool_type_exists("exact"));
+    CHECK(!tarn_pool_type_exists("hoard"));
+}
