@@ -7,6 +7,7 @@
 #include <ctype.h>
 
 #define ALL_POOLS SIZE_MAX
+#define PATH_LIMIT 1024
 
 /* A query on its way down the tree. Each "{}" in the path takes the next argument. */
 struct walk {
@@ -110,6 +111,7 @@ static umf_result_t ask_pools_by_name(struct walk *walk)
 
 static umf_result_t walk_tree(struct walk *walk)
 {
+    NEED(strnlen(walk->query.path, PATH_LIMIT + 1) <= PATH_LIMIT);
     if (step(walk, "umf.logger."))
         return logger_query(walk->query);
     if (step(walk, "umf.pool.default."))

@@ -31,7 +31,7 @@ umf_result_t umfGetIPCHandle(const void *ptr, umf_ipc_handle_t *handle, size_t *
     tarn_ipc_handle made;
 
     NEED(handle);
-    TRY(umfPoolGetIPCHandleSize(pool_behind(tarn_pool_of(ptr)), size));
+    TRY(umfPoolGetIPCHandleSize(pool_with_tag(tarn_tag_of(ptr)), size));
     TRY(bridge_result(tarn_ipc_export(ptr, &made)));
     return NEW_OBJECT(handle, made);
 }

@@ -8,6 +8,7 @@
 
 #define KNOWN_FLAGS (UMF_POOL_CREATE_FLAG_OWN_PROVIDER | UMF_POOL_CREATE_FLAG_DISABLE_TRACKING)
 
+static _Alignas(64) atomic_size_t view_count; /* of the pools in the list that have a view */
 static struct pool *pools;
 static pthread_rwlock_t pools_lock = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -85,6 +86,7 @@ umf_result_t umfPoolCreate(const umf_memory_pool_ops_t *ops, umf_memory_provider
         return result;
     }
     relink(NULL, &made);
+    view_count += made->view != NULL;
     *pool = made;
     return SUCCESS;
 }
@@ -102,6 +104,7 @@ umf_result_t umfPoolDestroy(umf_memory_pool_handle_t pool)
         relink(NULL, &pool);
         return results[0];
     }
+    view_count -= pool->view != NULL;
     results[1] = view_close(pool);
     if (pool->flags & UMF_POOL_CREATE_FLAG_OWN_PROVIDER)
         results[2] = umfMemoryProviderDestroy(pool->provider);
@@ -178,15 +181,25 @@ umf_result_t umfPoolFree(umf_memory_pool_handle_t pool, void *ptr)
     return free_in(pool, ptr);
 }
 
+/* Tarn finds the block's pool by itself, so a first lookup is needed only for a user's table. */
 umf_result_t umfFree(void *ptr)
 {
-    return free_in(pool_behind(tarn_pool_of(ptr)), ptr);
+    NEED(ptr);
+    if (UNLIKELY(LOAD(view_count, relaxed) > 0)) {
+        struct pool *pool = pool_with_tag(tarn_tag_of(ptr));
+
+        if (pool)
+            return free_in(pool, ptr);
+    }
+
+    tarn_status status = tarn_free(ptr);
+    return LIKELY(status == TARN_OK) ? SUCCESS : bridge_result(status);
 }
 
 umf_result_t umfPoolByPtr(const void *ptr, umf_memory_pool_handle_t *pool)
 {
     NEED(pool);
-    *pool = pool_behind(tarn_pool_of(ptr));
+    *pool = pool_with_tag(tarn_tag_of(ptr));
     return *pool ? SUCCESS : INVALID;
 }
 

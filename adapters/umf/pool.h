@@ -26,12 +26,10 @@ static inline void pool_claim(struct pool *pool, const struct bridge *bridge)
     tarn_pool_set_tag(bridge->pool, (void *)((uintptr_t)pool ^ TAG_MARK));
 }
 
-static ALWAYS_INLINE struct pool *pool_behind(const tarn_pool *tracked)
+static ALWAYS_INLINE struct pool *pool_with_tag(const void *tag)
 {
-    if (UNLIKELY(!tracked))
-        return NULL;
+    uintptr_t word = (uintptr_t)tag ^ TAG_MARK;
 
-    uintptr_t word = (uintptr_t)tarn_pool_tag(tracked) ^ TAG_MARK;
     return LIKELY(word >> ADDRESS_BITS == 0) ? (struct pool *)word : NULL;
 }
 

@@ -11,7 +11,7 @@ struct region {
 static umf_result_t find_region(const void *ptr, struct region *region)
 {
     NEED(tarn_query(ptr, &region->info) == TARN_OK);
-    region->pool = pool_behind(region->info.pool);
+    region->pool = region->info.pool ? pool_with_tag(tarn_pool_tag(region->info.pool)) : NULL;
 
     const struct bridge *bridge = region->pool ? NULL : bridge_of(region->info.provider);
     region->provider = region->pool ? region->pool->provider : bridge ? bridge->source : NULL;

@@ -6,6 +6,17 @@
 #include <pthread.h>
 #include <stdio.h>
 
+/* The most bytes in a variable or a file. */
+#define TEXT_LIMIT (64 * KIB)
+
+static bool is_within_limit(const char *origin, size_t length)
+{
+    if (length > TEXT_LIMIT)
+        (void)fprintf(stderr, "libumf: %s: ignored, since it is over the limit of %zu KiB\n",
+                      origin, TEXT_LIMIT / KIB);
+    return length <= TEXT_LIMIT;
+}
+
 /* Drops white space, and comments from '#' to the end of the line. */
 static void squeeze(char *text)
 {
@@ -34,14 +45,14 @@ static void apply_entries(const char *origin, char *text)
 static void apply_file(const char *path)
 {
     FILE *file = fopen(path, "re");
-    char *text = NULL;
-    size_t capacity = 0;
 
     if (!file) {
         (void)fprintf(stderr, "libumf: UMF_CONF_FILE: cannot open '%s'\n", path);
         return;
     }
-    if (getdelim(&text, &capacity, '\0', file) > 0) {
+
+    char *text = calloc(TEXT_LIMIT + 1, 1);
+    if (text && is_within_limit(path, fread(text, 1, TEXT_LIMIT + 1, file))) {
         squeeze(text);
         apply_entries(path, text);
     }
@@ -49,12 +60,12 @@ static void apply_file(const char *path)
     (void)fclose(file);
 }
 
-/* A copy to free, or NULL if it is unset or empty. */
+/* A copy to free, or NULL if it is unset, empty or too long. */
 static char *variable(const char *name)
 {
     const char *text = secure_getenv(name);
 
-    return text && text[0] ? strdup(text) : NULL;
+    return text && text[0] && is_within_limit(name, strlen(text)) ? strdup(text) : NULL;
 }
 
 static void read_environment(void)

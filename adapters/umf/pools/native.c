@@ -113,6 +113,13 @@ static size_t idle_limit_of(const struct pool_params *params)
     return min_size(max_size(params->capacity, 1), SIZE_LIMIT / largest) * largest * 7 / 2;
 }
 
+/* With no capacity, UMF keeps only blocks that share a slab. */
+static size_t largest_pooled_of(const struct pool_params *params)
+{
+    return min_size(params->max_poolable_size,
+                    params->capacity > 0 ? SIZE_LIMIT - 1 : params->slab_min_size / 2);
+}
+
 static umf_result_t open_disjoint(struct native *native, struct bridge_options options)
 {
     const struct pool_params *params = &native->params;
@@ -124,8 +131,7 @@ static umf_result_t open_disjoint(struct native *native, struct bridge_options o
     if (!params->shared_limits)
         TRY(umfDisjointPoolSharedLimitsCreate(SIZE_MAX, &own_limits));
     (void)snprintf(settings, sizeof settings, "largest_pooled=%zu,idle_limit=%zu,thread_cache=%zu",
-                   min_size(params->max_poolable_size, SIZE_LIMIT - 1), idle_limit,
-                   min_size(idle_limit, USUAL_THREAD_CACHE));
+                   largest_pooled_of(params), idle_limit, min_size(idle_limit, USUAL_THREAD_CACHE));
     options.settings = settings;
     options.budget = own_limits ? own_limits : params->shared_limits;
     options.least_alignment = params->min_bucket_size;
@@ -139,13 +145,17 @@ static umf_result_t open_bridge(struct native *native)
 {
     struct bridge_options options = {
         .type = "disjoint", .name = native->params.name, .touches_memory = is_malloc(native)};
+    char settings[64];
 
     if (native->params.type == DISJOINT)
         return open_disjoint(native, options);
     if (native->params.type == PROXY)
         options.type = "exact";
-    if (native->params.keeps_all_memory)
-        options.settings = "decay=never";
+    if (native->params.type == SCALABLE) {
+        (void)snprintf(settings, sizeof settings, "region_size=%zu,%s", native->params.granularity,
+                       native->params.keeps_all_memory ? "decay=never" : "");
+        options.settings = settings;
+    }
     if (native->params.type == JEMALLOC && tarn_pool_type_exists("jemalloc"))
         options.type = "jemalloc";
     return bridge_open(native->provider, options, &native->bridge);

@@ -118,7 +118,7 @@ umf_result_t umfScalablePoolParamsSetGranularity(umf_scalable_pool_params_handle
                                                  size_t size)
 {
     NEED(size > 0);
-    return SET_PARAM(slab_min_size, size);
+    return SET_PARAM(granularity, size);
 }
 
 umf_result_t umfScalablePoolParamsSetKeepAllMemory(umf_scalable_pool_params_handle_t params,

@@ -19,6 +19,7 @@ struct pool_params {
     tarn_budget *shared_limits;
 
     /* Of the scalable pool. */
+    size_t granularity; /* 0 until it is set */
     bool keeps_all_memory;
 };
 

@@ -14,7 +14,8 @@ struct file_params {
     char name[NAME_BYTES];
     unsigned protection;
     umf_memory_visibility_t visibility;
-    size_t device_size; /* 0 unless it is a DAX device */
+    bool is_device;
+    size_t device_size;
     char path[PATH_MAX];
 };
 
@@ -42,7 +43,7 @@ static tarn_status open_shared(const struct file_params *params, tarn_provider *
 
     if (strchr(params->path, '"'))
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "a path cannot hold a double quote");
-    if (params->device_size > 0)
+    if (params->is_device)
         (void)snprintf(size, sizeof size, "%zu", params->device_size);
     (void)snprintf(settings, sizeof settings, "file=\"%s\",file_mode=overwrite,file_size=%s",
                    params->path, size);
@@ -56,8 +57,8 @@ static umf_result_t file_initialize(const void *given, void **state)
 
     NEED(params && state);
     TRY(pages_describe(&builtin, params->name, params->protection, params->visibility));
-    if (params->device_size > 0) {
-        NEED(access(params->path, F_OK) == 0);
+    if (params->is_device) {
+        NEED(params->device_size > 0 && access(params->path, F_OK) == 0);
         builtin.page_size = DAX_PAGE;
     }
 
@@ -70,7 +71,7 @@ static umf_result_t file_initialize(const void *given, void **state)
     TRY(builtin_create(&builtin, sizeof(struct file), state));
 
     struct file *file = *state;
-    file->is_device = params->device_size > 0;
+    file->is_device = params->is_device;
     file->only_imports = only_imports;
     return SUCCESS;
 }
@@ -144,7 +145,7 @@ umf_result_t umfFileMemoryProviderParamsSetPath(umf_file_memory_provider_params_
 umf_result_t umfFileMemoryProviderParamsCreate(const char *path,
                                                umf_file_memory_provider_params_handle_t *params)
 {
-    struct file_params made = {"FILE", READ_AND_WRITE, UMF_MEM_MAP_PRIVATE, 0, ""};
+    struct file_params made = {"FILE", READ_AND_WRITE, UMF_MEM_MAP_PRIVATE, false, 0, ""};
 
     TRY(umfFileMemoryProviderParamsSetPath(&made, path));
     return NEW_OBJECT(params, made);
@@ -181,7 +182,6 @@ umf_result_t
 umfDevDaxMemoryProviderParamsSetDeviceDax(umf_devdax_memory_provider_params_handle_t params,
                                           const char *path, size_t size)
 {
-    NEED(size > 0);
     TRY(umfFileMemoryProviderParamsSetPath(params, path));
     return SET_PARAM(device_size, size);
 }
@@ -189,7 +189,7 @@ umfDevDaxMemoryProviderParamsSetDeviceDax(umf_devdax_memory_provider_params_hand
 umf_result_t umfDevDaxMemoryProviderParamsCreate(const char *path, size_t size,
                                                  umf_devdax_memory_provider_params_handle_t *params)
 {
-    struct file_params made = {"DEVDAX", READ_AND_WRITE, UMF_MEM_MAP_SHARED, 0, ""};
+    struct file_params made = {"DEVDAX", READ_AND_WRITE, UMF_MEM_MAP_SHARED, true, 0, ""};
 
     TRY(umfDevDaxMemoryProviderParamsSetDeviceDax(&made, path, size));
     return NEW_OBJECT(params, made);

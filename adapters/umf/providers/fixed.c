@@ -34,10 +34,15 @@ static umf_result_t fixed_free(void *state, void *ptr, size_t size)
     return result_of(builtin_free(state, ptr, size));
 }
 
+/* A grant may share its first and last page with others. */
 static umf_result_t fixed_purge(void *state, void *ptr, size_t size)
 {
-    (void)state;
-    return pages_purge(ptr, size, MADV_DONTNEED, UMF_FIXED_RESULT_ERROR_PURGE_FORCE_FAILED);
+    size_t page_size = ((struct builtin *)state)->page_size;
+    uintptr_t start = align_up((uintptr_t)ptr, page_size);
+    uintptr_t end = max_size(align_down((uintptr_t)ptr + size, page_size), start);
+
+    return pages_purge((void *)start, end - start, MADV_DONTNEED,
+                       UMF_FIXED_RESULT_ERROR_PURGE_FORCE_FAILED);
 }
 
 static umf_result_t fixed_name(void *state, const char **name)

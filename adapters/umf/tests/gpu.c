@@ -1,0 +1,112 @@
+/* The CUDA and Level Zero providers, in a context that the test owns. */
+#include "support/gpu.h"
+
+#include "support.h"
+
+static bool is_cuda(void)
+{
+    return gpu_info_of(gpu.device).backend == TARN_BACKEND_CUDA;
+}
+
+static umf_memory_provider_handle_t gpu_provider(umf_usm_memory_type_t type)
+{
+    tarn_device_info info = gpu_info_of(gpu.device);
+    umf_cuda_memory_provider_params_handle_t cuda = NULL;
+    umf_level_zero_memory_provider_params_handle_t level_zero = NULL;
+
+    if (is_cuda()) {
+        MUST(umfCUDAMemoryProviderParamsCreate(&cuda));
+        MUST(umfCUDAMemoryProviderParamsSetContext(cuda, info.native_context));
+        MUST(umfCUDAMemoryProviderParamsSetDevice(cuda, info.ordinal));
+        MUST(umfCUDAMemoryProviderParamsSetMemoryType(cuda, type));
+    } else {
+        MUST(umfLevelZeroMemoryProviderParamsCreate(&level_zero));
+        MUST(umfLevelZeroMemoryProviderParamsSetContext(level_zero, info.native_context));
+        MUST(umfLevelZeroMemoryProviderParamsSetMemoryType(level_zero, type));
+        if (type != UMF_MEMORY_TYPE_HOST)
+            MUST(umfLevelZeroMemoryProviderParamsSetDevice(level_zero, info.native_device));
+    }
+
+    umf_memory_provider_handle_t provider =
+        cuda ? make_provider(umfCUDAMemoryProviderOps(), cuda)
+             : make_provider(umfLevelZeroMemoryProviderOps(), level_zero);
+    MUST(umfCUDAMemoryProviderParamsDestroy(cuda));
+    MUST(umfLevelZeroMemoryProviderParamsDestroy(level_zero));
+    return provider;
+}
+
+TEST(each_type_of_memory_is_pooled_and_described)
+{
+    static const tarn_memory_kind kinds[] = {0, TARN_KIND_PINNED, TARN_KIND_DEVICE,
+                                             TARN_KIND_SHARED};
+
+    gpu_require();
+    for (umf_usm_memory_type_t type = UMF_MEMORY_TYPE_HOST; type <= UMF_MEMORY_TYPE_SHARED;
+         type++) {
+        umf_memory_provider_handle_t provider = gpu_provider(type);
+        umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+        umf_memory_properties_handle_t properties = NULL;
+        umf_usm_memory_type_t found = UMF_MEMORY_TYPE_UNKNOWN;
+        tarn_pointer_info info;
+        void *unpooled = NOT_NULL(umfPoolMalloc(pool, MIB + 1));
+
+        CHECK_EQ(allocated_by(provider), MIB + 1);
+        MUST(umfFree(unpooled));
+        CHECK_EQ(allocated_by(provider), 0);
+
+        void *block = NOT_NULL(umfPoolMalloc(pool, 100));
+        CHECK_EQ(tarn_usable_size(block), 512);
+        REQUIRE_OK(tarn_query(block, &info));
+        CHECK_EQ(info.kind, kinds[type]);
+        MUST(umfGetMemoryPropertiesHandle(block, &properties));
+        MUST(umfGetMemoryProperty(properties, UMF_MEMORY_PROPERTY_POINTER_TYPE, &found,
+                                  sizeof found));
+        CHECK_EQ(found, type);
+    }
+}
+
+TEST(a_full_device_is_reported_as_the_runtime_expects)
+{
+    const char *message = NULL;
+    int32_t code = 0;
+
+    gpu_require();
+
+    umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
+    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+    CHECK(!umfPoolMalloc(pool, 2 * gpu_info_of(gpu.device).total_bytes));
+    CHECK_EQ(umfPoolGetLastAllocationError(pool), is_cuda()
+                                                      ? UMF_RESULT_ERROR_OUT_OF_HOST_MEMORY
+                                                      : UMF_RESULT_ERROR_MEMORY_PROVIDER_SPECIFIC);
+    MUST(umfMemoryProviderGetLastNativeError(provider, &message, &code));
+    CHECK_CONTAINS(message, is_cuda() ? "cuMemAlloc" : "zeMemAllocDevice");
+    CHECK(is_cuda() || code != 0);
+}
+
+TEST(device_memory_is_exported)
+{
+    umf_ipc_handle_t handle = NULL;
+    size_t size = 0;
+
+    gpu_require();
+    MUST(umfGetIPCHandle(
+        NOT_NULL(umfPoolMalloc(sycl_pool(gpu_provider(UMF_MEMORY_TYPE_DEVICE), MIB, NULL), 100)),
+        &handle, &size));
+    CHECK_EQ(size, TARN_IPC_HANDLE_BYTES);
+    MUST(umfPutIPCHandle(handle));
+}
+
+TEST(a_resident_device_is_added_and_removed_once)
+{
+    gpu_require();
+    if (is_cuda())
+        test_skip("only Level Zero has resident devices");
+
+    umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
+    ze_device_handle_t device = gpu_info_of(gpu.device).native_device;
+    NOT_NULL(umfPoolMalloc(sycl_pool(provider, MIB, NULL), 100));
+    for (int adds = 1; adds >= 0; adds--) {
+        MUST(umfLevelZeroMemoryProviderResidentDeviceChange(provider, device, adds));
+        CHECK_INVALID(umfLevelZeroMemoryProviderResidentDeviceChange(provider, device, adds));
+    }
+}
