@@ -12,6 +12,7 @@ foreach(device host host,growth=regions host,mapping=shared host,file=. fixed in
         inaccessible,growth=regions unreserving)
     tarn_test(conformance-${device},pool=jemalloc test-conformance --spec ${device},pool=jemalloc)
 endforeach()
+set_property(TEST conformance-host,pool=jemalloc PROPERTY LABELS core)
 
 target_link_libraries(test-statistics PRIVATE tarn::jemalloc)
 tarn_test(statistics-pool=jemalloc test-statistics --spec host,pool=jemalloc)
