@@ -1,6 +1,6 @@
 # The drop-in's own tests. Those that compare it with UMF skip where that is not installed.
 set(umf_tests ${CMAKE_CURRENT_LIST_DIR})
-set(TARN_UMF_PREFIX ${PROJECT_SOURCE_DIR}/.deps/umf CACHE PATH
+set(TARN_UMF_PREFIX ${PROJECT_SOURCE_DIR}/.deps/intel CACHE PATH
     "Where UMF's headers and library are installed, for the tests")
 
 function(tarn_umf_test_program name)
