@@ -148,7 +148,9 @@ static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
     bool is_resized = block && heap_resize(heap, block, size);
     if (is_resized) {
         large_count(heap, size - old_size);
-        used_mark(*span_link(&area->span, (uintptr_t)ptr));
+        block = *span_link(&area->span, (uintptr_t)ptr);
+        assert(block);
+        used_mark(block);
     }
     lock_drop(&heap->lock);
     return is_resized;

@@ -12,8 +12,8 @@
 #undef cuMemAdvise
 #undef cuStreamGetCaptureInfo_v2
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
-CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device);
-CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev);
+CUresult cuMemAdvise(CUdeviceptr base, size_t size, CUmem_advise advice, CUdevice device);
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                                    CUgraph *graph, const CUgraphNode **nodes, size_t *node_count);
 #pragma GCC visibility pop
