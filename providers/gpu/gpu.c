@@ -97,20 +97,28 @@ static tarn_status gpu_unreserve(void *state, void *base, size_t size)
     return unless_shut_down(DEVICE_CALL(((struct gpu *)state)->device, unreserve, base, size));
 }
 
-/* Destroys the piece on failure. */
+/* Destroys the piece on failure. It enters the context once: a mapping that could not be undone for
+ * want of one would block its addresses for good. */
 static tarn_status map_piece(struct gpu *gpu, void *base, size_t size, uint64_t piece, bool is_own)
 {
     tarn_device *device = gpu->device;
+    const struct driver *driver = device->driver;
+    struct driver_scope scope;
     struct saved_error error;
-    bool is_mapped = DEVICE_CALL(device, map, base, size, piece) == TARN_OK;
-    if (is_mapped && DEVICE_CALL(device, allow, base, size) == TARN_OK &&
-        (!is_own || peer_cover(gpu, device, base, size, true) == TARN_OK))
-        return TARN_OK;
+    bool has_entered = driver->enter(device, &scope) == TARN_OK;
+    bool is_mapped = has_entered && driver->map(device, base, size, piece) == TARN_OK;
+    bool is_ready = is_mapped && driver->allow(device, base, size) == TARN_OK &&
+                    (!is_own || peer_cover(gpu, device, base, size, true) == TARN_OK);
 
-    error_save(&error);
-    if (is_mapped)
-        DEVICE_UNDO(device, unmap, base, size);
-    DEVICE_UNDO(device, piece_destroy, piece);
+    if (!is_ready)
+        error_save(&error);
+    if (!is_ready && is_mapped)
+        driver->unmap(device, base, size);
+    if (has_entered)
+        driver->leave(device, &scope);
+    if (is_ready)
+        return TARN_OK;
+    DEVICE_CALL(device, piece_destroy, piece);
     return error_restore(&error);
 }
 
@@ -130,7 +138,7 @@ static tarn_status gpu_unback(void *state, void *base, size_t size, uint64_t pie
     if (unless_shut_down(DEVICE_CALL(device, unmap, base, size)) != TARN_OK)
         return was_covered ? cover_again(state, base, size, true) : self.status;
     /* The addresses are unbacked now, whatever becomes of the piece. */
-    DEVICE_UNDO(device, piece_destroy, piece);
+    DEVICE_CALL(device, piece_destroy, piece);
     return TARN_OK;
 }
 

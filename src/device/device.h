@@ -34,15 +34,17 @@ struct tarn_device {
         call_status;                                                            \
     })
 
-/* For undoing, where a failure has nowhere to go: tries even if the context cannot be entered. */
-#define DEVICE_UNDO(device, operation, ...)                                         \
-    do {                                                                            \
-        struct driver_scope undo_scope;                                             \
-        bool has_entered = (device)->driver->enter(device, &undo_scope) == TARN_OK; \
-        (device)->driver->operation(device, __VA_ARGS__);                           \
-        if (has_entered)                                                            \
-            (device)->driver->leave(device, &undo_scope);                           \
-    } while (0)
+/* An event may have bookkeeping of Tarn's, and destroying one harms no capture, so this goes ahead
+ * even if the context cannot be entered. */
+static inline void device_destroy_event(const tarn_device *device, void *event)
+{
+    struct driver_scope scope;
+    bool has_entered = device->driver->enter(device, &scope) == TARN_OK;
+
+    device->driver->event_destroy(device, event);
+    if (has_entered)
+        device->driver->leave(device, &scope);
+}
 
 /* At exit the driver may go first. It takes its memory and its work along, so releasing or waiting
  * for them has succeeded. */

@@ -31,7 +31,7 @@ static void destroy_markers(timeline *line, struct marker *marker)
 {
     for (struct marker *next; marker; marker = next) {
         next = marker->next;
-        DEVICE_UNDO(line->device, event_destroy, marker->event);
+        device_destroy_event(line->device, marker->event);
         META_DELETE(marker);
     }
 }

@@ -12,9 +12,9 @@ bool stream_is_capturing(const tarn_stream *stream)
 void stopwatch_clear(struct stopwatch *watch)
 {
     if (watch->start)
-        DEVICE_UNDO(watch->device, event_destroy, watch->start);
+        device_destroy_event(watch->device, watch->start);
     if (watch->end)
-        DEVICE_UNDO(watch->device, event_destroy, watch->end);
+        device_destroy_event(watch->device, watch->end);
     tarn_device_close(watch->device);
     *watch = (struct stopwatch){0};
 }
