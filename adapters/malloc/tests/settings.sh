@@ -23,4 +23,4 @@ expect other.limit=16M 2 'tarn: warning: *applied to no pool*pool pool pool'
 expect malloc.limit=16M,malloc.limt=1 2 "tarn: *'limt'*pool pool pool"
 expect malloc.threshold=lots 2 'tarn: *threshold*pool pool pool'
 expect malloc.limit=0 2 'tarn: *out of memory*pool pool pool'
-expect malloc.pool=jemalloc 2 'tarn: *libtarn_jemalloc*pool pool pool'
+expect malloc.pool=jemalloc 3 'tarn: *libtarn_jemalloc*applied to no pool*pool pool pool'
