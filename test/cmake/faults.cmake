@@ -1,5 +1,5 @@
 # Every call beneath Tarn, failed in turn. The linker puts the faults in, so the library has no hook.
-add_library(fault_sweep OBJECT faults/sweep.c)
+add_library(fault_sweep OBJECT faults/stranded.c faults/sweep.c)
 target_link_libraries(fault_sweep PUBLIC test_support tarn_objects)
 foreach(function meta_alloc mmap mprotect memfd_create ftruncate)
     target_link_options(fault_sweep INTERFACE LINKER:--wrap=${function})
@@ -55,7 +55,7 @@ foreach(library tarn tarn_static)
     target_link_libraries(holder-${library} PRIVATE ${library})
     add_dependencies(test-unloading holder-${library})
 endforeach()
-tarn_test_program(endings tarn faults/endings.c)
+tarn_test_program(endings tarn faults/endings.c faults/stranded.c)
 tarn_test_program(refusals tarn faults/refusals.c)
 
 # The tests that need a GPU skip without this environment.
