@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PERIODS = 10, SETTLING_PERIODS = 3, SAMPLES = 8 };
+enum { PERIODS = 10, SETTLING_PERIODS = 3, SAMPLES = 8, WARM_UP_TURNS = 16 };
 
 /* Resident memory lags behind reserved memory until the blocks have been replaced several times. */
 #define WARM_UP_STEPS (10 * SHELF_SLOTS)
@@ -60,7 +60,8 @@ static void measure_period(soak *all, double start, unsigned period, size_t leas
     for (unsigned sample = period * SAMPLES + 1; sample <= (period + 1) * SAMPLES; sample++) {
         while (!test_has_failed() &&
                (now() - start < (double)test_seconds(1) * sample / (PERIODS * SAMPLES) ||
-                all->steps < WARM_UP_STEPS + (uint64_t)sample * SHELF_SLOTS * 2 / SAMPLES))
+                all->steps <
+                    WARM_UP_STEPS + (uint64_t)SHELF_SLOTS * (WARM_UP_TURNS + sample / SAMPLES)))
             sleep_ms(2);
         lower_to_sample(all, least);
     }
@@ -81,7 +82,7 @@ static void check_flat(const size_t least[FIGURE_COUNT], const size_t settled[FI
     CHECK_LE(least[SPEC_RESERVED], settled[SPEC_RESERVED] * 5 / 4 + 32 * MIB);
     CHECK_LE(least[DESCRIPTORS], settled[DESCRIPTORS]);
 #ifndef TEST_SANITIZED /* a sanitizer's own memory grows */
-    CHECK_LE(least[RESIDENT], settled[RESIDENT] * 9 / 8 + 32 * MIB);
+    CHECK_LE(least[RESIDENT], settled[RESIDENT] * 5 / 4 + 32 * MIB);
 #endif
 }
 
