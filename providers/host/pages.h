@@ -5,7 +5,7 @@
 #ifndef TARN_PROVIDERS_HOST_PAGES_H
 #define TARN_PROVIDERS_HOST_PAGES_H
 
-#include "providers/host/placement.h"
+#include "topology/placement.h"
 
 struct pages {
     struct placement placement;

@@ -1,8 +1,8 @@
 /* Listing NUMA nodes, and placing a caller's pages on them. */
 #include "base/error.h"
 #include "base/os.h"
-#include "providers/host/placement.h"
 #include "topology/nodes.h"
+#include "topology/placement.h"
 
 #include <tarn/numa.h>
 

@@ -1,4 +1,4 @@
-#include "providers/host/placement.h"
+#include "topology/placement.h"
 
 #include "base/error.h"
 #include "topology/nodes.h"

@@ -1,4 +1,4 @@
-/* Making a handle: finding the parts that hold a block, and chaining them in the ledger. */
+/* Making an IPC handle: finding the parts that hold a block, and chaining them in the ledger. */
 #include "api/block.h"
 #include "ipc/ledger.h"
 #include "ipc/share.h"

@@ -1,7 +1,7 @@
 /* Which NUMA nodes a provider's pages go to. The nodes are chosen once, through hwloc; after that
  * the kernel is called directly, because hwloc's binding calls allocate. */
-#ifndef TARN_PROVIDERS_HOST_PLACEMENT_H
-#define TARN_PROVIDERS_HOST_PLACEMENT_H
+#ifndef TARN_TOPOLOGY_PLACEMENT_H
+#define TARN_TOPOLOGY_PLACEMENT_H
 
 #include "base/settings.h"
 
