@@ -15,9 +15,6 @@
 
 enum { PERIODS = 10, SETTLING_PERIODS = 3, SAMPLES = 8, WARM_UP_TURNS = 16 };
 
-/* Resident memory lags behind reserved memory until the blocks have been replaced several times. */
-#define WARM_UP_STEPS (10 * SHELF_SLOTS)
-
 enum figure { HOST_RESERVED, SPEC_RESERVED, RESIDENT, DESCRIPTORS, FIGURE_COUNT };
 
 static double now(void)
@@ -60,8 +57,7 @@ static void measure_period(soak *all, double start, unsigned period, size_t leas
     for (unsigned sample = period * SAMPLES + 1; sample <= (period + 1) * SAMPLES; sample++) {
         while (!test_has_failed() &&
                (now() - start < (double)test_seconds(1) * sample / (PERIODS * SAMPLES) ||
-                all->steps <
-                    WARM_UP_STEPS + (uint64_t)SHELF_SLOTS * (WARM_UP_TURNS + sample / SAMPLES)))
+                all->steps < (uint64_t)SHELF_SLOTS * (WARM_UP_TURNS + sample / SAMPLES)))
             sleep_ms(2);
         lower_to_sample(all, least);
     }
