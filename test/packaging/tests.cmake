@@ -8,6 +8,9 @@ tarn_test(symbols ${CMAKE_CURRENT_LIST_DIR}/symbols.sh $<TARGET_FILE:tarn>
 if(CMAKE_CROSSCOMPILING)
     return()
 endif()
+tarn_test(headers ${CMAKE_CURRENT_LIST_DIR}/headers.sh ${CMAKE_C_COMPILER}
+    ${PROJECT_SOURCE_DIR}/include)
+tarn_test(layers ${CMAKE_CURRENT_LIST_DIR}/layers.sh ${PROJECT_SOURCE_DIR})
 
 # The installed files whose names users rely on, of the parts that are built.
 set(lib ${CMAKE_INSTALL_LIBDIR})
