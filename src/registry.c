@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "base/settings.h"
+#include "pool/pool.h"
 #include "pools/disjoint/capped.h"
 #include "pools/disjoint/disjoint.h"
 #include "pools/proxy/proxy.h"
-#include "provider/provider.h"
 #include "providers/file/file.h"
 #include "providers/gpu/gpu.h"
 #include "providers/host/host.h"
@@ -84,29 +84,10 @@ tarn_status tarn_provider_get_placement(const tarn_provider *provider, tarn_plac
     return TARN_OK;
 }
 
-tarn_status registry_check_pool(const tarn_pool_ops *ops)
-{
-    int lane_ops = !!ops->lane_create + !!ops->lane_destroy + !!ops->lane_alloc + !!ops->lane_free +
-                   !!ops->lane_settle;
-
-    if (ops->version < 1 || ops->version > TARN_POOL_OPS_VERSION)
-        return tarn_fail(TARN_ERROR_UNSUPPORTED,
-                         "the pool table has version %u, and this Tarn knows 1 to %d", ops->version,
-                         TARN_POOL_OPS_VERSION);
-    if (!ops->name || !ops->create || !ops->destroy || !ops->alloc || !ops->free ||
-        !ops->usable_size)
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                         "a pool table needs a name, create, destroy, alloc, free and usable_size");
-    if (lane_ops != 0 && lane_ops != 5)
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                         "a pool table needs all five lane operations or none");
-    return TARN_OK;
-}
-
 tarn_status tarn_pool_register(const tarn_pool_ops *ops)
 {
     REQUIRE(ops);
-    TRY(registry_check_pool(ops));
+    TRY(pool_check_table(ops));
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         const tarn_pool_ops *known = NULL;
 

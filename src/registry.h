@@ -24,7 +24,4 @@ const tarn_pool_ops *registry_variant(const tarn_pool_ops *ops, const struct set
 /* Takes back what creating a provider did outside the process, when its pool could not be made. */
 void registry_undo_provider(const tarn_provider *provider);
 
-/* Refuses a table of an unknown version, or one that lacks operations. */
-tarn_status registry_check_pool(const tarn_pool_ops *ops);
-
 #endif

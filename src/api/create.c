@@ -112,7 +112,7 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
     if (!ops)
         TRY(registry_pool(settings->pool, &ops));
     ops = registry_variant(ops, settings);
-    TRY(registry_check_pool(ops));
+    TRY(pool_check_table(ops));
     TRY(provider_check_owner(provider));
     TRY(settings_check_type(settings, ops));
     TRY(check_growth(provider, settings, ops));

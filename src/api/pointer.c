@@ -3,6 +3,8 @@
 #include "pool/region.h"
 #include "stream/deferred.h"
 
+#include <tarn/affinity.h>
+
 static ALWAYS_INLINE tarn_pool *walk_to_pool(const void *ptr)
 {
     for (;;) {
@@ -54,6 +56,15 @@ tarn_status tarn_query(const void *ptr, tarn_pointer_info *info)
         if (LIKELY(version == LOAD(tracker_version, acquire)))
             return LIKELY(record) ? TARN_OK : fail_unknown_pointer(ptr);
     }
+}
+
+tarn_status tarn_pointer_affinity(const void *ptr, tarn_affinity *affinity)
+{
+    tarn_pointer_info info;
+
+    REQUIRE(affinity);
+    TRY(tarn_query(ptr, &info));
+    return tarn_device_affinity(info.device, affinity);
 }
 
 COLD tarn_status refuse_unowned(const void *ptr, const struct record *record)

@@ -35,17 +35,6 @@ tarn_status tarn_pool_stats(tarn_pool *pool, tarn_stats *stats)
     return TARN_OK;
 }
 
-void tarn_pool_note_live(tarn_pool *pool, size_t live_bytes)
-{
-    raise_peak(&pool->peak_live_bytes, live_bytes);
-}
-
-void tarn_census_add(tarn_census *census, size_t size, size_t count)
-{
-    census->live_blocks += count;
-    census->sizes[size > 1 ? min_size(highest_bit(size - 1) + 1, TARN_SIZE_BINS - 1) : 0] += count;
-}
-
 tarn_status tarn_pool_census(tarn_pool *pool, tarn_census *census)
 {
     REQUIRE(pool);

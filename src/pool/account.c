@@ -170,3 +170,14 @@ tarn_status account_check_size(const tarn_pool *pool, size_t size)
     return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%s is more than the %s of %s", size_text(size).text,
                      cause, size_text(ceiling).text);
 }
+
+void tarn_pool_note_live(tarn_pool *pool, size_t live_bytes)
+{
+    raise_peak(&pool->peak_live_bytes, live_bytes);
+}
+
+void tarn_census_add(tarn_census *census, size_t size, size_t count)
+{
+    census->live_blocks += count;
+    census->sizes[size > 1 ? min_size(highest_bit(size - 1) + 1, TARN_SIZE_BINS - 1) : 0] += count;
+}

@@ -11,6 +11,25 @@
 static struct list pools;
 static size_t withdrawn_count;
 
+tarn_status pool_check_table(const tarn_pool_ops *ops)
+{
+    int lane_ops = !!ops->lane_create + !!ops->lane_destroy + !!ops->lane_alloc + !!ops->lane_free +
+                   !!ops->lane_settle;
+
+    if (ops->version < 1 || ops->version > TARN_POOL_OPS_VERSION)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED,
+                         "the pool table has version %u, and this Tarn knows 1 to %d", ops->version,
+                         TARN_POOL_OPS_VERSION);
+    if (!ops->name || !ops->create || !ops->destroy || !ops->alloc || !ops->free ||
+        !ops->usable_size)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "a pool table needs a name, create, destroy, alloc, free and usable_size");
+    if (lane_ops != 0 && lane_ops != 5)
+        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
+                         "a pool table needs all five lane operations or none");
+    return TARN_OK;
+}
+
 static COLD void *refuse_inherited(void *pool, size_t size)
 {
     (void)size;

@@ -58,6 +58,9 @@ static inline tarn_device *pool_device(const tarn_pool *pool)
 #define POOL_CALL(pool, operation, ...) \
     PLUGIN_CALL((pool)->ops->name, #operation, (pool)->ops->operation(__VA_ARGS__))
 
+/* Refuses a table of an unknown version, or one that lacks operations. */
+tarn_status pool_check_table(const tarn_pool_ops *ops);
+
 /* Calls `lane_alloc` if there is a lane, else `alloc`. A NULL with no reason is out of memory. */
 void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment);
 

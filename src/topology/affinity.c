@@ -5,7 +5,6 @@
 #include "topology/site.h"
 
 #include <string.h>
-#include <tarn/pointer.h>
 
 #define BUCKET_BITS 6
 
@@ -77,15 +76,6 @@ tarn_status tarn_device_affinity(const tarn_device *device, tarn_affinity *affin
     TRY(look_up(device->info.pci, false, affinity));
     memcpy(affinity->uuid, device->info.uuid, sizeof affinity->uuid);
     return TARN_OK;
-}
-
-tarn_status tarn_pointer_affinity(const void *ptr, tarn_affinity *affinity)
-{
-    tarn_pointer_info info;
-
-    REQUIRE(affinity);
-    TRY(tarn_query(ptr, &info));
-    return tarn_device_affinity(info.device, affinity);
 }
 
 /* The nearest NIC with RDMA among the first `tiers` tiers, or NULL. */
