@@ -60,9 +60,17 @@ static inline size_t align_up(size_t value, size_t alignment)
     return align_down(value + alignment - 1, alignment);
 }
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15) /* 2^64 divided by it */
+
+/* Both give a number of `bits` bits, from 1 to 64. */
+static inline size_t hash_word(uint64_t word, unsigned bits)
+{
+    return word * GOLDEN_RATIO >> (64 - bits);
+}
+
 static inline size_t hash_address(const void *address, unsigned bits)
 {
-    return (uintptr_t)address * 0x9e3779b97f4a7c15U >> (64 - bits);
+    return hash_word((uintptr_t)address, bits);
 }
 
 /* Both need a value other than zero. */

@@ -51,11 +51,10 @@ tarn_status refuse_forged(void);
 
 #define BUCKET_BITS 10
 #define BUCKET_COUNT ((size_t)1 << BUCKET_BITS)
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 static inline size_t bucket_of(uint64_t word)
 {
-    return word * GOLDEN_RATIO >> (64 - BUCKET_BITS);
+    return hash_word(word, BUCKET_BITS);
 }
 
 #endif

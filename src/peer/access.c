@@ -30,7 +30,7 @@ static struct list enabled_pairs;
 
 static struct list *bucket_of(const void *base)
 {
-    return &buckets[(uintptr_t)base * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SPAN_BUCKET_BITS)];
+    return &buckets[hash_address(base, SPAN_BUCKET_BITS)];
 }
 
 /* A driver's switch, where there is one, covers its grants but not its virtual memory. */

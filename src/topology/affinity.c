@@ -12,7 +12,7 @@ static struct site *_Atomic buckets[1 << BUCKET_BITS];
 
 static struct site *_Atomic *bucket_of(uint64_t key)
 {
-    return &buckets[key * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+    return &buckets[hash_word(key, BUCKET_BITS)];
 }
 
 static const struct site *find_site(uint64_t key)

@@ -48,7 +48,7 @@ static struct entry *entry_at(const struct history *history, size_t index)
 /* Keys are often addresses or sizes. The product's top bits depend on all of theirs. */
 static struct list *bucket_of(const struct history *history, uint64_t key)
 {
-    uint64_t hash = key * 0x9e3779b97f4a7c15 >> 32;
+    uint64_t hash = hash_word(key, 32);
 
     return &history->buckets[hash * history->shape.max_keys >> 32];
 }
