@@ -9,6 +9,7 @@
 
 #include "base/lock.h"
 #include "extent/extent.h"
+#include "pool/pool.h"
 
 #include <tarn/plugin.h>
 
@@ -37,8 +38,8 @@ struct heap {
     _Alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
     struct pace pace;
     atomic_size_t live_bytes;  /* may be read without the lock */
-    atomic_size_t small_bytes; /* see shard.told_bytes; changes without the lock */
-    size_t told_bytes;         /* of a side heap: its part of the large heap's small_bytes */
+    atomic_size_t other_bytes; /* of the large heap: see heap_tell_other_bytes */
+    size_t told_bytes;         /* of a side heap: its part of the large heap's other_bytes */
     uint64_t allocations;
     size_t unit; /* sizes and addresses are multiples of it */
     struct extent_store store;
@@ -73,6 +74,15 @@ static inline struct area *area_of(const struct extent *extent)
 static ALWAYS_INLINE void heap_make_idle(struct heap *heap, struct extent *extent)
 {
     extent_give(&heap->store, extent, &heap->idle, extent->base + extent->size);
+}
+
+/* The pool's peak of live bytes is that of the large heap's own, plus what shards and side heaps
+ * have told it of theirs. Needs no lock. `change` may have wrapped round. */
+static inline void heap_tell_other_bytes(struct heap *large, size_t change)
+{
+    size_t other_bytes = atomic_fetch_add(&large->other_bytes, change) + change;
+
+    raise_peak(&large->pool->peak_live_bytes, other_bytes + LOAD(large->live_bytes, relaxed));
 }
 
 void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot);

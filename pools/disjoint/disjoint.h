@@ -1,19 +1,22 @@
 /* The disjoint pool, which never reads or writes the memory that it manages.
  *
+ *     verify.c     checking every structure, for tests
  *     capped.c     the operations under the setting largest_pooled
  *     disjoint.c   the operations
  *     census.c     counting the live blocks
  *     lane.c       blocks freed on a stream
- *     small, large the two ways to a block
+ *     small.c      the way to a block of a slab
+ *     large.c      the way to a block with an extent of its own
  *     decay.c      returning memory that has been idle
+ *     side.c       heaps for blocks just too big for slabs
+ *     state.h      what one pool consists of
  *     cache.c      each thread's free small blocks
  *     slab.c       small blocks, in slabs of one size class
- *     side.c       heaps for blocks just too big for slabs
  *     heap.c       large blocks and slabs, by best fit
- *     used.h       which of a heap's memory is still as the provider gave it
  *     area.c       a heap's memory: getting it from the provider and giving it back
+ *     used.h       which of a heap's memory is still as the provider gave it
  *
- * Each file uses only those below it. */
+ * Each file calls only those below it. */
 #ifndef TARN_POOLS_DISJOINT_H
 #define TARN_POOLS_DISJOINT_H
 

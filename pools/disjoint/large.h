@@ -18,7 +18,7 @@ static ALWAYS_INLINE void large_count(struct heap *heap, size_t change)
     if (heap->number != LARGE_HEAP)
         side_tell(heap);
     else if ((intptr_t)change > 0)
-        raise_peak(&heap->pool->peak_live_bytes, live + LOAD(heap->small_bytes, relaxed));
+        raise_peak(&heap->pool->peak_live_bytes, live + LOAD(heap->other_bytes, relaxed));
 }
 
 static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *block)

@@ -76,6 +76,5 @@ void side_tell(struct heap *heap)
     if (heap->number != MIDDLE_HEAP && live > 0 && -change <= UNTOLD_BYTES)
         return;
     heap->told_bytes = live;
-    raise_peak(&heap->pool->peak_live_bytes, atomic_fetch_add(&large->small_bytes, change) +
-                                                 change + LOAD(large->live_bytes, relaxed));
+    heap_tell_other_bytes(large, change);
 }

@@ -117,8 +117,7 @@ static void tell_drawn_bytes(struct shard *shard)
     if (change == 0 || (shard->drawn_bytes > 0 && -change <= UNTOLD_BYTES))
         return;
     shard->told_bytes = shard->drawn_bytes;
-    raise_peak(&large->pool->peak_live_bytes, atomic_fetch_add(&large->small_bytes, change) +
-                                                  change + LOAD(large->live_bytes, relaxed));
+    heap_tell_other_bytes(large, change);
 }
 
 size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count)

@@ -49,7 +49,7 @@ struct shard {
     uint32_t number;
     size_t users;       /* guarded by the RANK_CACHES lock */
     size_t drawn_bytes; /* in blocks that are out of their slabs */
-    size_t told_bytes;  /* its part of the large heap's small_bytes: at least drawn_bytes */
+    size_t told_bytes;  /* its part of the large heap's other_bytes: at least drawn_bytes */
     struct slabs *slabs;
     struct list with_room[CLASS_COUNT];
     struct list dissolved[CLASS_COUNT];
