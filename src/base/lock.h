@@ -1,7 +1,8 @@
 /* Locks for short critical sections: one atomic exchange to take, a plain store to drop.
  *
  * Every lock has a rank. A thread takes, creates and destroys locks in rising rank only, so fork
- * can take them all and the child finds every structure whole.
+ * can take them all and the child finds every structure whole. What a child cannot use, such as
+ * a GPU's peers, may be under a plain mutex instead.
  *
  * A lock that one thread keeps taking may become that thread's own. The owner then enters with
  * plain stores, and the next other taker pays for a barrier on all threads to end that. */
@@ -12,22 +13,22 @@
 
 enum lock_rank {
     RANK_IPC,       /* exports and imports */
-    RANK_DEVICES,   /* the open devices */
+    RANK_DEVICES,   /* the open devices, and the symbols of loaded libraries */
     RANK_POOLS,     /* the list of pools */
     RANK_TIMELINES, /* which timelines and lanes exist */
-    RANK_TIMELINE,  /* one stream's events; the only lock held across a driver call */
+    RANK_TIMELINE,  /* one stream's events; held across the driver's calls for them */
     RANK_DEFERRED,  /* one pool's marked and waiting blocks */
     RANK_CACHES,    /* which thread caches exist */
-    RANK_LANE,
-    RANK_SHARD,
-    RANK_HEAP,
-    RANK_REGIONS, /* one pool's regions and their pieces */
-    RANK_TRACKER,
-    RANK_TUNER,
-    RANK_SETTINGS, /* those of the process, and the log's callback */
-    RANK_OBSERVER, /* one pool's checked blocks; the global one, the trace and its writes */
-    RANK_THREADS,
-    RANK_META,
+    RANK_LANE,      /* the blocks that a disjoint pool keeps for one stream */
+    RANK_SHARD,     /* a shard's slabs; a purge of a jemalloc arena */
+    RANK_HEAP,      /* the books of a heap, of another type of pool, or of a fixed buffer */
+    RANK_REGIONS,   /* one pool's regions and pieces; the global one, jemalloc's regions */
+    RANK_TRACKER,   /* changes to the address map */
+    RANK_TUNER,     /* one tuner's history and picks */
+    RANK_SETTINGS,  /* those of the process, and the log's callback */
+    RANK_OBSERVER,  /* one pool's checked blocks; the global one, the trace and its writes */
+    RANK_THREADS,   /* the threads' states */
+    RANK_META,      /* Tarn's own memory */
     RANK_COUNT
 };
 
