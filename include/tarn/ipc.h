@@ -37,7 +37,7 @@ typedef struct tarn_ipc_options {
 typedef struct tarn_ipc_cache_stats {
     size_t open_bytes; /* in mappings that are open */
     size_t idle_bytes; /* in mappings that are closed, and kept for the next open */
-    size_t budget;     /* for the idle ones */
+    size_t idle_limit;
     uint64_t maps;
     uint64_t unmaps;
     uint64_t reserved[8];
@@ -72,7 +72,7 @@ TARN_API tarn_status tarn_ipc_close(void *ptr);
 TARN_API tarn_status tarn_ipc_purge(const tarn_provider *provider);
 
 /* Sets how many closed bytes stay mapped, in place of the setting ipc_cache. */
-TARN_API tarn_status tarn_ipc_set_budget(size_t bytes);
+TARN_API tarn_status tarn_ipc_limit_idle(size_t bytes);
 
 TARN_API tarn_status tarn_ipc_stats(tarn_ipc_cache_stats *stats);
 

@@ -53,9 +53,9 @@ TARN_API tarn_status tarn_query(const void *ptr, tarn_pointer_info *info);
  * the region if the driver gives no bounds. TARN_ERROR_UNKNOWN_POINTER if no driver claims it. */
 TARN_API tarn_status tarn_query_driver(const void *ptr, tarn_pointer_info *info);
 
-/* Finds the live block, or wrapped range, that holds all of [ptr, ptr + length).
+/* Finds the live block, or wrapped range, that holds all of [ptr, ptr + size).
  * TARN_ERROR_INVALID_ARGUMENT if the range leaves its block or lies in free memory. */
-TARN_API tarn_status tarn_query_block(const void *ptr, size_t length, tarn_block_info *info);
+TARN_API tarn_status tarn_query_block(const void *ptr, size_t size, tarn_block_info *info);
 
 /* Tracks memory that Tarn did not allocate, or part of a block. NULL options: borrowed host memory,
  * or, inside a tracked region, memory like that region's. A partial overlap is refused. */

@@ -28,6 +28,6 @@ static ALWAYS_INLINE struct owner owner_of(const void *ptr)
 void *live_block_around(struct owner owner, const void *ptr, size_t *size);
 
 /* As tarn_query_block, but gives the region where its pool cannot tell which block is meant. */
-tarn_status query_bounds(const void *ptr, size_t length, tarn_block_info *info);
+tarn_status query_bounds(const void *ptr, size_t size, tarn_block_info *info);
 
 #endif

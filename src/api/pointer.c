@@ -118,7 +118,7 @@ static tarn_status describe_block(const struct record *record, const void *ptr, 
     return TARN_OK;
 }
 
-static tarn_status query_range(const void *ptr, size_t length, bool takes_region,
+static tarn_status query_range(const void *ptr, size_t size, bool takes_region,
                                tarn_block_info *info)
 {
     tarn_block_info block = {0};
@@ -132,21 +132,21 @@ static tarn_status query_range(const void *ptr, size_t length, bool takes_region
     TRY(status);
 
     size_t offset = (uintptr_t)ptr - (uintptr_t)block.base;
-    if (length > block.size - offset)
+    if (size > block.size - offset)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
-                         "%zu bytes at %p leave their block, which has %zu bytes from %p", length,
+                         "%zu bytes at %p leave their block, which has %zu bytes from %p", size,
                          ptr, block.size, block.base);
     *info = block;
     return TARN_OK;
 }
 
-tarn_status tarn_query_block(const void *ptr, size_t length, tarn_block_info *info)
+tarn_status tarn_query_block(const void *ptr, size_t size, tarn_block_info *info)
 {
     REQUIRE(info);
-    return query_range(ptr, length, false, info);
+    return query_range(ptr, size, false, info);
 }
 
-tarn_status query_bounds(const void *ptr, size_t length, tarn_block_info *info)
+tarn_status query_bounds(const void *ptr, size_t size, tarn_block_info *info)
 {
-    return query_range(ptr, length, true, info);
+    return query_range(ptr, size, true, info);
 }

@@ -1,4 +1,4 @@
-/* The imports of this process: counting opens, and keeping closed ones within a budget.
+/* The imports of this process: counting opens, and keeping closed ones within a limit.
  *
  * The RANK_IPC lock guards everything here. Imports are mapped before it is taken, and unmapped
  * after it is dropped. */
@@ -20,7 +20,7 @@ static struct {
     struct list open;
     struct list idle; /* the latest closed first */
     size_t idle_count;
-    bool has_budget;
+    bool has_idle_limit;
     tarn_ipc_cache_stats stats;
 } cache;
 
@@ -131,15 +131,15 @@ static void evict(struct import *import, struct list *evicted)
 }
 
 /* Keeps the latest closed that fit. */
-static void evict_over_budget(struct list *evicted)
+static void evict_over_limit(struct list *evicted)
 {
     size_t bytes = 0;
     size_t count = 0;
 
-    if (cache.stats.idle_bytes <= cache.stats.budget && cache.idle_count <= MOST_IDLE)
+    if (cache.stats.idle_bytes <= cache.stats.idle_limit && cache.idle_count <= MOST_IDLE)
         return;
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state) {
-        if (count < MOST_IDLE && import->size <= cache.stats.budget - bytes) {
+        if (count < MOST_IDLE && import->size <= cache.stats.idle_limit - bytes) {
             bytes += import->size;
             count++;
         } else {
@@ -173,17 +173,17 @@ static void drop_stale(void)
     unlock_and_destroy(&evicted);
 }
 
-static tarn_status read_budget(void)
+static tarn_status read_idle_limit(void)
 {
     struct settings settings;
     tarn_status status = settings_of_process(&settings);
 
     take_lock();
-    if (cache.has_budget) {
+    if (cache.has_idle_limit) {
         status = TARN_OK;
     } else if (status == TARN_OK) {
-        cache.stats.budget = settings.ipc_cache;
-        cache.has_budget = true;
+        cache.stats.idle_limit = settings.ipc_cache;
+        cache.has_idle_limit = true;
     }
     drop_lock();
     return status;
@@ -229,7 +229,7 @@ static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ip
     struct saved_error error;
     void *opened = NULL;
 
-    TRY(read_budget());
+    TRY(read_idle_limit());
     drop_stale();
     TRY(import_create(handle, options, &source, &made));
     made->is_on_own_device = !options->device && !options->provider;
@@ -322,7 +322,7 @@ tarn_status tarn_ipc_close(void *ptr)
     set_opens(import, import->opens - 1);
     if (import->opens == 0 && !is_live(import))
         evict(import, &evicted);
-    evict_over_budget(&evicted);
+    evict_over_limit(&evicted);
     return unlock_and_destroy(&evicted);
 }
 
@@ -355,21 +355,21 @@ bool imports_release(const tarn_device *device)
     return had_any;
 }
 
-tarn_status tarn_ipc_set_budget(size_t bytes)
+tarn_status tarn_ipc_limit_idle(size_t bytes)
 {
     struct list evicted = {0};
 
     take_lock();
-    cache.stats.budget = bytes;
-    cache.has_budget = true;
-    evict_over_budget(&evicted);
+    cache.stats.idle_limit = bytes;
+    cache.has_idle_limit = true;
+    evict_over_limit(&evicted);
     return unlock_and_destroy(&evicted);
 }
 
 tarn_status tarn_ipc_stats(tarn_ipc_cache_stats *stats)
 {
     REQUIRE(stats);
-    TRY(read_budget());
+    TRY(read_idle_limit());
     take_lock();
     *stats = cache.stats;
     drop_lock();

@@ -1,4 +1,4 @@
-/* The import cache: its budget, its counts, and memory that the exporter has released. */
+/* The import cache: its limit, its counts, and memory that the exporter has released. */
 #include "remote.h"
 #include "support/gpu.h"
 #include "support/pools.h"
@@ -18,7 +18,7 @@ TEST(sending_and_freeing_many_buffers_leaks_nothing)
     size_t descriptors = 0;
 
     remote_require("");
-    REQUIRE_OK(tarn_ipc_set_budget(256 * MIB));
+    REQUIRE_OK(tarn_ipc_limit_idle(256 * MIB));
     for (unsigned round = 0; round < ROUNDS(200); round++) {
         remote_alloc(300 * KIB); /* moves the next block along */
 
@@ -139,7 +139,7 @@ TEST(what_is_open_is_never_evicted)
     uint64_t random = test_seed();
 
     remote_require("limit=1G");
-    REQUIRE_OK(tarn_ipc_set_budget(16 * 2 * MIB));
+    REQUIRE_OK(tarn_ipc_limit_idle(16 * 2 * MIB));
     for (unsigned block = 0, count = 0; block < BLOCKS; block++) {
         char *base = remote_alloc(2 * MIB);
 
@@ -174,7 +174,7 @@ TEST(threads_may_race_to_map_and_unmap_one_handle)
     remote_require("");
 
     message exported = remote_share(remote_alloc(2 * MIB), 64, 5);
-    REQUIRE_OK(tarn_ipc_set_budget(0));
+    REQUIRE_OK(tarn_ipc_limit_idle(0));
     threads_run(4, open_and_close, &exported);
     CHECK_EQ(cache_stats().idle_bytes, 0);
 }
@@ -208,12 +208,12 @@ TEST(reopening_maps_nothing_and_calls_no_driver)
     CHECK_EQ(is_fake ? gpu.fake->read().total_calls : 0, calls);
 }
 
-ISOLATED_TEST(the_budget_is_a_setting_of_the_process)
+ISOLATED_TEST(the_idle_limit_is_a_setting_of_the_process)
 {
     tarn_pool *pool = NULL;
 
     setenv("TARN_CONF", "ipc_cache=3M", 1);
-    CHECK_EQ(cache_stats().budget, 3 * MIB);
+    CHECK_EQ(cache_stats().idle_limit, 3 * MIB);
     CHECK_STATUS(tarn_pool_open("host,ipc_cache=1M", &pool), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("process");
 }

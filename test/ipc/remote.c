@@ -41,7 +41,7 @@ static void stop(void *unused)
     (void)unused;
     drop_descriptors();
     CHECK_OK(tarn_ipc_purge(NULL));
-    CHECK_OK(tarn_ipc_set_budget(GIB));
+    CHECK_OK(tarn_ipc_limit_idle(GIB));
 
     tarn_ipc_cache_stats stats = cache_stats();
     CHECK_EQ(stats.open_bytes + stats.idle_bytes, 0);
