@@ -1,7 +1,8 @@
 /* Writing a provider or a pool. The built-in ones use these same tables.
  *
  * Operations are called from any thread, with no lock of Tarn's held. One that fails changes
- * nothing, and should report its cause through tarn_fail. Tables must outlive their users. */
+ * nothing, and should report its cause through tarn_fail. Tables must outlive their users.
+ * The calls for pools that return no status, such as tarn_region_find, do not check for NULL. */
 #ifndef TARN_PLUGIN_H
 #define TARN_PLUGIN_H
 

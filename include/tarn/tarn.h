@@ -2,7 +2,8 @@
  *
  * Every call is thread-safe and there is no init call. A call that fails changes nothing and
  * leaves its cause in tarn_last_error(). In an option struct zero means default, and a NULL
- * pointer to one means all defaults. Output structs need no initialising. */
+ * pointer to one means all defaults. Leave `reserved` words zero. Output structs need no
+ * initialising. */
 #ifndef TARN_TARN_H
 #define TARN_TARN_H
 

@@ -67,8 +67,10 @@ tarn_status unback_span(struct holding *range, uintptr_t base, uintptr_t end, si
 
 tarn_status tarn_region_unback(tarn_region *region, uintptr_t base, size_t size, size_t *bytes)
 {
-    struct holding *range = region->internal;
+    REQUIRE(region);
+    REQUIRE(bytes);
 
+    struct holding *range = region->internal;
     if (!range->pieces || watchers_are_replaying(range->pool)) {
         *bytes = 0;
         return TARN_OK;
@@ -142,6 +144,8 @@ static tarn_status back_span(tarn_region *region, uintptr_t base, uintptr_t end)
 
 tarn_status tarn_region_back(tarn_region *region, uintptr_t base, size_t size)
 {
+    REQUIRE(region);
+
     struct holding *range = region->internal;
     size_t granule = range->pool->provider->info.granule;
 

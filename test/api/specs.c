@@ -202,6 +202,9 @@ TEST(null_arguments_are_refused)
     CHECK_STATUS(tarn_device_open(NULL, &(tarn_device *){NULL}), invalid);
     CHECK_STATUS(tarn_provider_create(NULL, NULL, &(tarn_provider *){NULL}), invalid);
     CHECK_STATUS(tarn_budget_create(MIB, NULL), invalid);
+    CHECK_STATUS(tarn_region_back(NULL, 0, 0), invalid);
+    CHECK_STATUS(tarn_region_unback(NULL, 0, 0, &(size_t){0}), invalid);
+    CHECK_STATUS(tarn_region_unback(&(tarn_region){0}, 0, 0, NULL), invalid);
     CHECK_OK(tarn_free(block));
 
     CHECK_OK(tarn_pool_destroy(NULL));
