@@ -37,6 +37,10 @@ static tarn_status claim(const struct file *file, size_t offset, size_t size)
 {
     size_t length = storage_length(&file->storage);
 
+    if (file->storage.sort == STORAGE_PRIVATE)
+        return mprotect(file->window + offset, size, PROT_READ | PROT_WRITE) == 0
+                   ? TARN_OK
+                   : storage_fail(&file->storage, "mprotect");
     if (length < file->start)
         TRY(storage_claim(&file->storage, length, file->start - length));
     return storage_claim(&file->storage, offset, size);
@@ -68,6 +72,8 @@ static tarn_status file_free(void *state, void *base, size_t size)
     size = whole_pages(size);
     if (file->storage.sort == STORAGE_SCRATCH)
         punch_hole(file->storage.descriptor, offset_in(file, base), size);
+    else if (file->storage.sort == STORAGE_PRIVATE)
+        madvise(base, size, MADV_DONTNEED);
     return file->space->ops->free(file->space->state, base, size);
 }
 
@@ -96,6 +102,8 @@ static tarn_status file_export(void *state, void *base, const uint64_t *piece, t
     const struct file *file = state;
 
     (void)piece;
+    if (file->storage.sort == STORAGE_PRIVATE)
+        return tarn_fail(TARN_ERROR_UNSUPPORTED, "blocks with file_mode=private cannot be shared");
     mapping_export((struct file_location){file->storage.descriptor, offset_in(file, base),
                                           file->storage.page_size},
                    part);
@@ -151,10 +159,10 @@ static tarn_status choose_span(const struct storage *storage, const struct setti
                      storage->path, *start, *end);
 }
 
-static bool map_with(const struct file *file, int flags)
+static bool map_with(const struct file *file, size_t size, int flags)
 {
-    return mmap(file->window, file->window_bytes, PROT_READ | PROT_WRITE, MAP_FIXED | flags,
-                file->storage.descriptor, 0) != MAP_FAILED;
+    return size == 0 || mmap(file->window, size, PROT_READ | PROT_WRITE, MAP_FIXED | flags,
+                             file->storage.descriptor, 0) != MAP_FAILED;
 }
 
 /* Tried apart, because a refused fixed mapping may leave a gap for another thread to fill. */
@@ -176,9 +184,15 @@ static tarn_status map_window(struct file *file, size_t end)
     file->window_bytes = align_up(max_size(end, storage->first_bytes), storage->page_size);
     file->window =
         os_map(file->window_bytes, max_size(storage->page_size, HUGE_PAGE), PROT_NONE, 0);
-    if (!file->window || !map_with(file, flags))
+
+    /* Past the end of a private file, the window's own anonymous pages serve. */
+    bool is_private = storage->sort == STORAGE_PRIVATE;
+    if (!file->window ||
+        !(is_private ? map_with(file, storage->first_bytes, MAP_PRIVATE | MAP_NORESERVE)
+                     : map_with(file, file->window_bytes, flags)))
         return storage_fail(storage, "mmap");
-    madvise(file->window, file->window_bytes, MADV_DONTDUMP);
+    if (!is_private)
+        madvise(file->window, file->window_bytes, MADV_DONTDUMP);
     return TARN_OK;
 }
 
@@ -196,6 +210,8 @@ static tarn_status create_on_storage(struct file *file, tarn_device *device,
 
     tarn_provider_info info = {.device = device, .capacity = end - min_size(start, end)};
     TRY(tarn_provider_create_custom(&file_ops, file, &info, provider));
+    if (file->storage.sort == STORAGE_PRIVATE)
+        return TARN_OK;
     (*provider)->is_self_contained = file->storage.sort != STORAGE_SCRATCH;
     provider_bind_to_process(*provider);
     return TARN_OK;
@@ -221,7 +237,8 @@ tarn_status file_provider_create(tarn_device *device, const struct settings *set
     if (!file)
         return self.status;
 
-    tarn_status status = storage_open(&file->storage, settings->file);
+    tarn_status status =
+        storage_open(&file->storage, settings->file, settings->file_mode == FILE_PRIVATE);
     if (status == TARN_OK)
         status = create_on_storage(file, device, settings, provider);
     if (status == TARN_OK)

@@ -105,7 +105,7 @@ static tarn_status lock_and_measure(struct storage *storage)
     return TARN_OK;
 }
 
-tarn_status storage_open(struct storage *storage, struct text path)
+tarn_status storage_open(struct storage *storage, struct text path, bool is_private)
 {
     *storage = (struct storage){.descriptor = -1, .owner = getpid(), .page_size = os_page_size()};
     if (path.length >= sizeof storage->path)
@@ -113,7 +113,11 @@ tarn_status storage_open(struct storage *storage, struct text path)
                          PATH_MAX - 1);
     memcpy(storage->path, path.start, path.length);
     TRY(open_by_sort(storage));
-    return lock_and_measure(storage);
+    if (!is_private || storage->sort == STORAGE_DAX_DEVICE)
+        return lock_and_measure(storage);
+    storage->first_bytes = storage_length(storage);
+    storage->sort = STORAGE_PRIVATE;
+    return TARN_OK;
 }
 
 void storage_close(const struct storage *storage)
@@ -130,7 +134,8 @@ size_t storage_length(const struct storage *storage)
 {
     struct stat now;
 
-    if (storage->sort == STORAGE_DAX_DEVICE || fstat(storage->descriptor, &now) != 0)
+    if (storage->sort == STORAGE_DAX_DEVICE || storage->sort == STORAGE_PRIVATE ||
+        fstat(storage->descriptor, &now) != 0)
         return storage->first_bytes;
     return (size_t)now.st_size;
 }

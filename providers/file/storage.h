@@ -11,6 +11,7 @@
 enum storage_sort {
     STORAGE_FILE,
     STORAGE_SCRATCH, /* a file with no name, which nobody can open later */
+    STORAGE_PRIVATE, /* a file that is only read, so it needs no lock and no room */
     STORAGE_DAX_DEVICE,
 };
 
@@ -25,7 +26,7 @@ struct storage {
     size_t page_size;
 };
 
-tarn_status storage_open(struct storage *storage, struct text path);
+tarn_status storage_open(struct storage *storage, struct text path, bool is_private);
 void storage_close(const struct storage *storage);
 
 /* How many bytes may be read or written now. */

@@ -22,7 +22,7 @@ static const char *const numa_names[] = {"off",   "bind", "prefer", "interleave"
                                          "split", "auto", NULL};
 static const char *const huge_page_names[] = {"auto", "off", "transparent", "2M", "1G", NULL};
 static const char *const mapping_names[] = {"private", "shared", NULL};
-static const char *const file_mode_names[] = {"create", "append", "overwrite", NULL};
+static const char *const file_mode_names[] = {"create", "append", "overwrite", "private", NULL};
 static const char *const stats_names[] = {"off", "on", "json", NULL};
 
 const char *const node_rule_names[] = {"auto", "all", "capacity", "bandwidth", "latency", NULL};

@@ -44,7 +44,7 @@ enum check { CHECK_AUTO, CHECK_OFF };
 
 enum mapping { MAPPING_PRIVATE, MAPPING_SHARED };
 
-enum file_mode { FILE_CREATE, FILE_APPEND, FILE_OVERWRITE };
+enum file_mode { FILE_CREATE, FILE_APPEND, FILE_OVERWRITE, FILE_PRIVATE };
 
 enum stats_style { STATS_OFF, STATS_TEXT, STATS_JSON };
 

@@ -113,6 +113,24 @@ TEST(an_existing_file_is_spared_unless_told_otherwise)
     CHECK(file_holds(0, "replaced") && file_holds(MIB, "after"));
 }
 
+TEST(a_private_pool_sees_its_file_and_leaves_it_alone)
+{
+    tarn_ipc_handle handle;
+
+    prepare_file("precious");
+    pool_open("%s", spec_with("file_mode=append"));
+    tarn_pool *pool = pool_open("%s", spec_with("file_mode=private,pool=proxy"));
+    for (int i = 0; i < 2; i++) {
+        char *block = NOT_NULL(tarn_alloc(pool, MIB));
+        CHECK(strcmp(block, "precious") == 0);
+        memset(block, 'x', MIB);
+        CHECK_STATUS(tarn_ipc_export(block, &handle), TARN_ERROR_UNSUPPORTED);
+        CHECK_OK(tarn_free(block));
+    }
+    CHECK(file_holds(0, "precious"));
+    CHECK_EQ(file_status().st_size, strlen("precious"));
+}
+
 TEST(a_file_that_cannot_serve_is_refused_and_nothing_is_left)
 {
     prepare_file(NULL);
