@@ -20,6 +20,17 @@ static struct {
     bool has_pid;
 } logger = {.output_name = "disabled", .level = ERROR, .flush_level = ERROR};
 
+/* The thread that held it is not in the child. */
+static void reset_lock(void)
+{
+    pthread_mutex_init(&lock, NULL);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, reset_lock);
+}
+
 static void print_line(tarn_log_level tarn_level, const char *message, void *context)
 {
     int level = TARN_LOG_DEBUG - (int)tarn_level;
@@ -41,6 +52,8 @@ static void print_line(tarn_log_level tarn_level, const char *message, void *con
     pthread_mutex_unlock(&lock);
 }
 
+/* Files are opened and closed outside the lock: that allocates, and malloc may be Tarn's and log.
+ */
 static umf_result_t set_output(struct query query)
 {
     char name[PATH_MAX];
@@ -51,10 +64,13 @@ static umf_result_t set_output(struct query query)
                    : strcmp(name, "stderr") == 0 ? stderr
                                                  : fopen(name, "ae");
     NEED(output);
-    if (logger.output && logger.output != stdout && logger.output != stderr)
-        (void)fclose(logger.output);
+    pthread_mutex_lock(&lock);
+    FILE *old = logger.output;
     logger.output = output;
     memcpy(logger.output_name, name, strlen(name) + 1);
+    pthread_mutex_unlock(&lock);
+    if (old && old != stdout && old != stderr)
+        (void)fclose(old);
     return SUCCESS;
 }
 
@@ -81,12 +97,14 @@ static umf_result_t query_locked(struct query query)
     if (!query_is(query, "output"))
         return NO_SUCH_PATH;
     return query.type == CTL_QUERY_WRITE
-               ? set_output(query)
+               ? SUCCESS
                : query_text(query, logger.output_name, sizeof logger.output_name);
 }
 
 umf_result_t logger_query(struct query query)
 {
+    if (query_is(query, "output") && query.type == CTL_QUERY_WRITE)
+        TRY(set_output(query));
     pthread_mutex_lock(&lock);
     umf_result_t result = query_locked(query);
     bool is_on = logger.output != NULL;

@@ -9,6 +9,7 @@
 struct preset {
     struct preset *_Atomic next;
     atomic_bool is_hidden;
+    atomic_bool is_reported;
     umf_ctl_query_source_t source;
     char *path;
     size_t size;
@@ -126,19 +127,28 @@ umf_result_t defaults_query(enum owner owner, struct query query)
     return NO_SUCH_PATH;
 }
 
+/* A default may be meant for another sort of object with this name, so a refusal is no error. But
+ * a mistyped entry of the environment can be found out no sooner than here. */
+static void apply_preset(struct preset *preset, const char *path, ctl_function *function,
+                         void *state)
+{
+    struct query query = {preset->source, path, preset->value, preset->size, CTL_QUERY_WRITE};
+
+    if (query_table(function, state, query) != SUCCESS && query.source == CTL_QUERY_CONFIG_INPUT &&
+        !atomic_exchange(&preset->is_reported, true))
+        (void)fprintf(stderr, "libumf: cannot set the default '%s' to '%s'\n", preset->path,
+                      preset->value);
+}
+
 umf_result_t defaults_apply(enum owner owner, const char *name, uint32_t version,
                             ctl_function *function, void *state)
 {
     size_t length = name ? strlen(name) : 0;
 
-    /* A default may be meant for another sort of object with this name, so a refusal is no error.
-     */
     for (struct preset *preset = presets[owner]; name && preset; preset = preset->next)
         if (!preset->is_hidden && strncmp(preset->path, name, length) == 0 &&
             preset->path[length] == '.')
-            query_table(function, state,
-                        (struct query){preset->source, preset->path + length + 1, preset->value,
-                                       preset->size, CTL_QUERY_WRITE});
+            apply_preset(preset, preset->path + length + 1, function, state);
     if (version < UMF_MAKE_VERSION(1, 1))
         return SUCCESS;
 

@@ -97,6 +97,7 @@ typedef struct fake_gpu_control {
     void (*set_device_count)(int count);
     void (*set_capacity)(int device, size_t bytes);
     void (*set_virtual_memory)(bool supported);
+    void (*set_concurrent_access)(bool supported); /* to managed memory; only CUDA reports it */
 
     /* Lets `skip` such calls through and fails the next `count`. */
     void (*fail)(fake_call call, unsigned skip, unsigned count, fake_result result);

@@ -182,6 +182,11 @@ static void set_virtual_memory(bool supported)
     LOCKED(machine.virtual_memory = supported);
 }
 
+static void set_concurrent_access(bool supported)
+{
+    LOCKED(machine.lacks_concurrent_access = !supported);
+}
+
 static void fail(fake_call call, unsigned skip, unsigned count, fake_result result)
 {
     struct injection injection = {skip, count, result};
@@ -252,6 +257,7 @@ __attribute__((visibility("default"))) const fake_gpu_control fake_gpu_controls 
     .set_device_count = set_device_count,
     .set_capacity = set_capacity,
     .set_virtual_memory = set_virtual_memory,
+    .set_concurrent_access = set_concurrent_access,
     .fail = fail,
     .shut_down = shut_down,
     .launch = launch,

@@ -25,6 +25,7 @@ typedef struct fake_machine {
     int physical[FAKE_GPU_DEVICES];                        /* by ordinal */
     bool peer_enabled[FAKE_GPU_DEVICES][FAKE_GPU_DEVICES]; /* by accessor, then owner */
     bool virtual_memory;
+    bool lacks_concurrent_access;
     bool started;
 } fake_machine;
 

@@ -3,9 +3,15 @@
 
 #define CUDA_PAGE (2 * MIB)
 
-/* The flags of cuMemHostAlloc and cuMemAllocManaged. Tarn's memory serves whatever they ask for: it
- * is portable, mapped and attached globally, and write-combining is only a matter of speed. */
-#define KNOWN_FLAGS 7U
+/* The flags of cuMemHostAlloc. Tarn's memory serves whatever they ask for: it is portable and
+ * mapped, and write-combining is only a matter of speed. */
+#define HOST_FLAGS 7U
+
+/* CU_MEM_ATTACH_HOST, the greater of cuMemAllocManaged's two values. */
+#define ATTACH_HOST 2U
+
+/* CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS. */
+#define CONCURRENT_ACCESS 89
 
 struct cuda_params {
     char name[NAME_BYTES];
@@ -22,11 +28,29 @@ static umf_result_t explain(tarn_status status)
     return code != 0 && status == TARN_ERROR_PROVIDER ? builtin_fail(code) : result_of(status);
 }
 
+/* Tarn attaches shared memory globally. That serves for memory attached to the host only where the
+ * CPU may touch it while kernels run. */
+static umf_result_t check_flags(const struct cuda_params *params)
+{
+    bool is_shared = params->type == UMF_MEMORY_TYPE_SHARED;
+    int is_concurrent = 0;
+
+    NEED(params->flags <= (is_shared ? ATTACH_HOST : HOST_FLAGS));
+    if (!is_shared || params->flags != ATTACH_HOST)
+        return SUCCESS;
+
+    int (*get_attribute)(int *, int, int) =
+        gpu_driver_function("libcuda.so.1", "cuDeviceGetAttribute");
+    NEED(get_attribute && get_attribute(&is_concurrent, CONCURRENT_ACCESS, params->device) == 0);
+    return is_concurrent ? SUCCESS : UNSUPPORTED;
+}
+
 static umf_result_t cuda_initialize(const void *given, void **state)
 {
     const struct cuda_params *params = given;
 
-    NEED(params && params->device >= 0 && params->flags <= KNOWN_FLAGS);
+    NEED(params && params->device >= 0);
+    TRY(check_flags(params));
 
     struct gpu gpu = {.builtin = {.page_size = CUDA_PAGE, .explain = explain},
                       .type = params->type,

@@ -2,7 +2,6 @@
 #include "providers/pages.h"
 #include "providers/sharing.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -25,18 +24,7 @@ struct file {
     bool only_imports;
 };
 
-/* Nothing written to a private mapping reaches its file, so anonymous pages serve. */
-static tarn_status open_private(const char *path, tarn_provider **provider)
-{
-    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-
-    if (descriptor < 0)
-        return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "cannot open '%s'", path);
-    close(descriptor);
-    return pages_open(NULL, provider);
-}
-
-static tarn_status open_shared(const struct file_params *params, tarn_provider **provider)
+static tarn_status open_file(const struct file_params *params, tarn_provider **provider)
 {
     char settings[PATH_MAX + 128];
     char size[32] = "none";
@@ -45,8 +33,8 @@ static tarn_status open_shared(const struct file_params *params, tarn_provider *
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "a path cannot hold a double quote");
     if (params->is_device)
         (void)snprintf(size, sizeof size, "%zu", params->device_size);
-    (void)snprintf(settings, sizeof settings, "file=\"%s\",file_mode=overwrite,file_size=%s",
-                   params->path, size);
+    (void)snprintf(settings, sizeof settings, "file=\"%s\",file_mode=%s,file_size=%s", params->path,
+                   params->visibility == UMF_MEM_MAP_SHARED ? "overwrite" : "private", size);
     return pages_open(settings, provider);
 }
 
@@ -62,8 +50,7 @@ static umf_result_t file_initialize(const void *given, void **state)
         builtin.page_size = DAX_PAGE;
     }
 
-    tarn_status status = builtin.is_shared ? open_shared(params, &builtin.provider)
-                                           : open_private(params->path, &builtin.provider);
+    tarn_status status = open_file(params, &builtin.provider);
 
     /* Two providers would hand out the same bytes of a file, but an importer needs none. */
     bool only_imports = status == TARN_ERROR_BUSY;

@@ -31,18 +31,22 @@ static tarn_status fail_call(const char *call, int code)
     return tarn_fail(TARN_ERROR_PROVIDER, "%s failed: %s", call, strerrordesc_np(code));
 }
 
+tarn_status pages_protect(void *base, size_t size, int protection)
+{
+    if (protection == (PROT_READ | PROT_WRITE) || mprotect(base, size, protection) == 0)
+        return TARN_OK;
+    return fail_call("mprotect", errno);
+}
+
 tarn_status pages_alloc(struct builtin *builtin, size_t size, size_t alignment, void **ptr)
 {
     tarn_status status = builtin_alloc(builtin, size, alignment, ptr);
 
-    if (status != TARN_OK || builtin->protection == (PROT_READ | PROT_WRITE) ||
-        mprotect(*ptr, size, builtin->protection) == 0)
-        return status;
-
-    int code = errno;
-    builtin_free(builtin, *ptr, size);
-    *ptr = NULL;
-    return fail_call("mprotect", code);
+    if (status == TARN_OK && (status = pages_protect(*ptr, size, builtin->protection)) != TARN_OK) {
+        builtin_free(builtin, *ptr, size);
+        *ptr = NULL;
+    }
+    return status;
 }
 
 umf_result_t pages_purge(void *ptr, size_t size, int advice, int32_t native_code)

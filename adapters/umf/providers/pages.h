@@ -11,6 +11,9 @@ umf_result_t pages_describe(struct builtin *builtin, const char *name, unsigned 
                             umf_memory_visibility_t visibility);
 tarn_status pages_open(const char *settings, tarn_provider **provider);
 
+/* For pages that are readable and writable so far. */
+tarn_status pages_protect(void *base, size_t size, int protection);
+
 /* builtin_alloc, with the provider's protection. */
 tarn_status pages_alloc(struct builtin *builtin, size_t size, size_t alignment, void **ptr);
 

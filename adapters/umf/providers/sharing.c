@@ -1,5 +1,7 @@
 #include "providers/sharing.h"
 
+#include "providers/pages.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,19 +13,18 @@ struct shared_grant {
     uint64_t size;
     int32_t process;
     int32_t descriptor;
-    uint32_t flags;
+    uint16_t flags;
+    uint16_t protection; /* of the exporter's host pages */
     uint8_t bytes[236];
 };
 
-static tarn_ipc_part part_of(const void *data, pid_t *process)
+static tarn_ipc_part unpack(const void *data, struct shared_grant *grant)
 {
-    struct shared_grant grant;
+    memcpy(grant, data, sizeof *grant);
 
-    memcpy(&grant, data, sizeof grant);
-
-    tarn_ipc_part part = {.size = grant.size, .descriptor = grant.descriptor, .flags = grant.flags};
-    memcpy(part.bytes, grant.bytes, sizeof grant.bytes);
-    *process = grant.process;
+    tarn_ipc_part part = {
+        .size = grant->size, .descriptor = grant->descriptor, .flags = grant->flags};
+    memcpy(part.bytes, grant->bytes, sizeof grant->bytes);
     return part;
 }
 
@@ -47,7 +48,8 @@ umf_result_t sharing_get(void *state, const void *ptr, size_t size, void *data)
     NEED(builtin->is_shared);
     TRY(outcome(builtin, builtin->ops->ipc_export(builtin->state, (void *)ptr, NULL, &part)));
 
-    struct shared_grant grant = {size, getpid(), part.descriptor, part.flags, {0}};
+    struct shared_grant grant = {
+        size, getpid(), part.descriptor, (uint16_t)part.flags, (uint16_t)builtin->protection, {0}};
     memcpy(grant.bytes, part.bytes, sizeof grant.bytes);
     memcpy(data, &grant, sizeof grant);
     return SUCCESS;
@@ -56,12 +58,12 @@ umf_result_t sharing_get(void *state, const void *ptr, size_t size, void *data)
 umf_result_t sharing_put(void *state, void *data)
 {
     struct builtin *builtin = state;
-    pid_t process = 0;
+    struct shared_grant grant;
 
     NEED(builtin->is_shared);
 
-    tarn_ipc_part part = part_of(data, &process);
-    NEED(process == getpid());
+    tarn_ipc_part part = unpack(data, &grant);
+    NEED(grant.process == getpid());
     if (builtin->ops->ipc_revoke)
         builtin->ops->ipc_revoke(builtin->state, &part);
     return SUCCESS;
@@ -90,17 +92,20 @@ static int copy_descriptor(pid_t process, const tarn_ipc_part *part)
 
 static tarn_status map_grant(struct builtin *builtin, const void *data, struct import *import)
 {
-    pid_t process = 0;
-    tarn_ipc_part part = part_of(data, &process);
+    struct shared_grant grant;
+    tarn_ipc_part part = unpack(data, &grant);
 
-    if (part.descriptor >= 0 && (part.descriptor = copy_descriptor(process, &part)) < 0)
+    if (part.descriptor >= 0 && (part.descriptor = copy_descriptor(grant.process, &part)) < 0)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "cannot get a descriptor from process %d: %s",
-                         (int)process, strerrordesc_np(errno));
+                         (int)grant.process, strerrordesc_np(errno));
 
     tarn_status status =
         builtin->ops->ipc_open(builtin->state, &part, &import->base, &import->handle);
     if (part.descriptor >= 0)
         close(part.descriptor);
+    if (status == TARN_OK && builtin->info.kind == TARN_KIND_HOST &&
+        (status = pages_protect(import->base, part.size, grant.protection)) != TARN_OK)
+        builtin->ops->ipc_close(builtin->state, import->base, part.size, import->handle);
     return status;
 }
 

@@ -96,6 +96,39 @@ TEST(device_memory_is_exported)
     MUST(umfPutIPCHandle(handle));
 }
 
+static umf_result_t try_shared_flags(unsigned flags)
+{
+    tarn_device_info info = gpu_info_of(gpu.device);
+    umf_cuda_memory_provider_params_handle_t params = NULL;
+    umf_memory_provider_handle_t provider = NULL;
+
+    MUST(umfCUDAMemoryProviderParamsCreate(&params));
+    MUST(umfCUDAMemoryProviderParamsSetContext(params, info.native_context));
+    MUST(umfCUDAMemoryProviderParamsSetDevice(params, info.ordinal));
+    MUST(umfCUDAMemoryProviderParamsSetMemoryType(params, UMF_MEMORY_TYPE_SHARED));
+    MUST(umfCUDAMemoryProviderParamsSetAllocFlags(params, flags));
+
+    umf_result_t result = umfMemoryProviderCreate(umfCUDAMemoryProviderOps(), params, &provider);
+    MUST(umfMemoryProviderDestroy(provider));
+    MUST(umfCUDAMemoryProviderParamsDestroy(params));
+    return result;
+}
+
+TEST(attachment_that_cannot_be_honoured_is_refused)
+{
+    enum { GLOBAL = 1, HOST = 2, SINGLE = 4 };
+
+    gpu_require_fake();
+    if (!is_cuda())
+        test_skip("only CUDA has allocation flags");
+    CHECK_INVALID(try_shared_flags(SINGLE));
+    MUST(try_shared_flags(HOST));
+    gpu.fake->set_concurrent_access(false);
+    CHECK_EQ(try_shared_flags(GLOBAL), UMF_RESULT_SUCCESS);
+    CHECK_EQ(try_shared_flags(HOST), UMF_RESULT_ERROR_NOT_SUPPORTED);
+    gpu.fake->set_concurrent_access(true);
+}
+
 TEST(a_resident_device_is_added_and_removed_once)
 {
     gpu_require();

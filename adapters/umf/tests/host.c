@@ -1,6 +1,8 @@
 /* The host's providers, memspaces and IPC. */
 #include "support.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -61,6 +63,61 @@ TEST(a_shared_file_gets_what_is_written)
     MUST(umfMemoryProviderFree(provider, grant, 100));
     CHECK_INVALID(umfMemoryProviderFree(provider, grant, 100));
     close(descriptor);
+}
+
+TEST(a_private_file_is_read_and_never_written)
+{
+    char path[] = "/tmp/tarn-umf-XXXXXX";
+    int descriptor = mkstemp(path);
+    umf_file_memory_provider_params_handle_t params = NULL;
+    char byte = 0;
+
+    REQUIRE(pwrite(descriptor, "x", 1, 3 * MIB) == 1);
+    MUST(umfFileMemoryProviderParamsCreate(path, &params));
+    for (int i = 0; i < 2; i++) {
+        umf_memory_pool_handle_t pool =
+            make_pool(umfProxyPoolOps(), make_provider(umfFileMemoryProviderOps(), params), NULL);
+        char *block = NOT_NULL(umfPoolMalloc(pool, 4 * MIB));
+        tarn_ipc_handle handle;
+
+        CHECK_EQ(block[3 * MIB], 'x');
+        CHECK_EQ(block[4 * MIB - 1], 0);
+        block[3 * MIB] = block[4 * MIB - 1] = 'y';
+        CHECK(tarn_ipc_export(block, &handle) != TARN_OK);
+    }
+    unlink(path);
+    MUST(umfFileMemoryProviderParamsDestroy(params));
+    CHECK(pread(descriptor, &byte, 1, 3 * MIB) == 1 && byte == 'x');
+    CHECK_EQ(lseek(descriptor, 0, SEEK_END), 3 * MIB + 1);
+    close(descriptor);
+}
+
+TEST(an_import_has_the_protection_of_its_exporter)
+{
+    umf_os_memory_provider_params_handle_t params = NULL;
+    umf_ipc_handler_handle_t handler = NULL;
+    umf_ipc_handle_t handle = NULL;
+    size_t size = 0;
+    void *opened = NULL;
+
+    MUST(umfOsMemoryProviderParamsCreate(&params));
+    MUST(umfOsMemoryProviderParamsSetVisibility(params, UMF_MEM_MAP_SHARED));
+    MUST(umfOsMemoryProviderParamsSetProtection(params, UMF_PROTECTION_READ));
+
+    umf_memory_pool_handle_t pool =
+        make_pool(umfProxyPoolOps(), make_provider(umfOsMemoryProviderOps(), params), NULL);
+    MUST(umfOsMemoryProviderParamsDestroy(params));
+    MUST(umfGetIPCHandle(NOT_NULL(umfPoolMalloc(pool, 100)), &handle, &size));
+    MUST(umfPoolGetIPCHandler(make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_SHARED), NULL),
+                              &handler));
+    MUST(umfOpenIPCHandle(handler, handle, &opened));
+
+    int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+    CHECK_EQ(*(char *)opened, 0);
+    CHECK(read(zeros, opened, 1) < 0 && errno == EFAULT);
+    close(zeros);
+    MUST(umfCloseIPCHandle(opened));
+    MUST(umfPutIPCHandle(handle));
 }
 
 TEST(a_pool_nests_in_a_block_of_another)
