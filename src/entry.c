@@ -27,6 +27,20 @@ void *tarn_alloc(tarn_pool *pool, size_t size)
     return pool->alloc_plain(pool->alloc_plain_state, size);
 }
 
+void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
+{
+    void *block = NULL;
+
+    if (UNLIKELY(!pool))
+        return fail_null(__func__, "pool");
+
+    /* A class that is a multiple of the alignment has aligned blocks, as far as its slabs are. */
+    if (LIKELY(is_power_of_two(alignment) && alignment <= PAGE_BYTES) &&
+        LIKELY(alloc_from_cache(pool, ((size - 1) | (alignment - 1)) + 1, &block)))
+        return block;
+    return alloc_aligned(pool, size, alignment);
+}
+
 void *tarn_alloc_cached(tarn_pool *pool, size_t size, void *(*otherwise)(size_t size))
 {
     void *block = NULL;

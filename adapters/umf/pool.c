@@ -200,7 +200,7 @@ umf_result_t umfPoolByPtr(const void *ptr, umf_memory_pool_handle_t *pool)
 {
     NEED(pool);
     *pool = pool_with_tag(tarn_tag_of(ptr));
-    return *pool ? SUCCESS : INVALID;
+    return LIKELY(*pool) ? SUCCESS : INVALID;
 }
 
 umf_result_t umfPoolMallocUsableSize(umf_memory_pool_handle_t pool, const void *ptr, size_t *size)

@@ -47,8 +47,8 @@ TARN_API tarn_status tarn_pool_create(tarn_provider *provider, const tarn_pool_o
 TARN_API tarn_status tarn_pool_destroy(tarn_pool *pool);
 
 /* Return a block, or NULL on failure. Size 0 gives a smallest block, to be freed like any other.
- * Blocks are aligned to 16 bytes on the host, 256 in pinned memory and 512 on a GPU; `alignment`
- * is a power of two that may raise this. */
+ * Blocks are aligned to 16 bytes on the host, 256 in pinned memory and 512 or more on a GPU;
+ * `alignment` is a power of two that may raise this. */
 TARN_API void *tarn_alloc(tarn_pool *pool, size_t size);
 TARN_API void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment);
 

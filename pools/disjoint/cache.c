@@ -18,6 +18,7 @@
 void caches_init(struct caches *caches, tarn_pool *pool)
 {
     caches->budget = pool->settings.thread_cache;
+    caches->kept_slab_bytes = min_size(caches->budget, pool->settings.idle_limit);
     /* Without that barrier an idle thread's cache could never be reclaimed. */
     caches->slot = caches->budget > 0 && os_can_fence_threads() ? thread_slot_claim() : NO_SLOT;
     heap_init(&caches->slabs.heap, pool, true, caches->slot);
@@ -47,7 +48,8 @@ static void spill(struct cache *cache, struct magazine *magazine, size_t keep)
     if (count <= keep)
         return;
     STORE(magazine->top, bottom + keep, relaxed);
-    slabs_return(&cache->caches->slabs, bottom, count - keep);
+    slabs_return(&cache->caches->slabs, bottom, count - keep, cache->shard,
+                 keep > 0 ? cache->caches->kept_slab_bytes : 0);
     memmove(bottom, bottom + count - keep, keep * sizeof *bottom);
 }
 
@@ -254,7 +256,7 @@ void cache_spill_and_push(struct caches *caches, size_t size_class, struct ticke
         thread_leave(cache->thread);
     }
     if (!is_cached)
-        slabs_return(&caches->slabs, &ticket, 1);
+        slabs_return(&caches->slabs, &ticket, 1, NULL, 0);
 }
 
 void caches_flush(struct caches *caches, bool all_threads)
@@ -283,6 +285,8 @@ void caches_flush(struct caches *caches, bool all_threads)
               release); /* pairs with thread_enter */
     }
     lock_drop(global_lock(RANK_CACHES));
+    if (all_threads)
+        slabs_dissolve_kept(&caches->slabs);
 }
 
 COLD void caches_share_shard(struct caches *caches, size_t shard_number)

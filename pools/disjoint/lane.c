@@ -179,7 +179,7 @@ static bool settle_stack(struct slabs *slabs, struct stack *stack, uint64_t batc
         if (heir)
             heir->blocks[heir->count++] = (struct waiting){stack->blocks[i].ticket, heir_batch};
         else
-            slabs_return(slabs, &stack->blocks[i].ticket, 1);
+            slabs_return(slabs, &stack->blocks[i].ticket, 1, NULL, 0);
     }
     stack->count -= (uint32_t)count;
     memmove(stack->blocks, stack->blocks + count, stack->count * sizeof *stack->blocks);

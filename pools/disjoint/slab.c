@@ -83,6 +83,12 @@ bool shard_has_no_blocks_out(struct shard *shard)
     return is_unused;
 }
 
+static void set_kept(struct shard *shard, struct slab *slab, bool is_kept)
+{
+    slab->is_kept = is_kept;
+    shard->kept_bytes += is_kept ? slab->extent->size : -slab->extent->size;
+}
+
 static void move_slab(struct slab *slab, struct list *list)
 {
     list_remove(&slab->in_shard);
@@ -130,6 +136,8 @@ size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets
            (slab = LIST_FIRST(&shard->with_room[size_class], struct slab, in_shard))) {
         size_t taken = min_size(count - drawn, slab->block_count - slab->drawn_count);
 
+        if (slab->is_kept)
+            set_kept(shard, slab, false);
         drawn += taken;
         slab_draw(slab, tickets + drawn, taken);
         if (slab->drawn_count == slab->block_count)
@@ -227,7 +235,8 @@ static void slab_dissolve(struct slabs *slabs, struct shard *shard, struct slab 
     lock_drop(&slabs->heap.lock);
 }
 
-void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count)
+void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count,
+                  const struct shard *returner, size_t keep_bytes)
 {
     for (const struct ticket *end = tickets + count; tickets < end;) {
         uint32_t number = ticket_slab(*tickets)->shard_number;
@@ -240,10 +249,33 @@ void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t coun
             shard->drawn_bytes -= slab->block_size;
             if (slab->drawn_count-- == slab->block_count)
                 move_slab(slab, &shard->with_room[slab->size_class]);
-            if (slab->drawn_count == 0)
+            if (slab->drawn_count > 0)
+                continue;
+            if (shard != returner && shard->kept_bytes + slab->extent->size <= keep_bytes)
+                set_kept(shard, slab, true);
+            else
                 slab_dissolve(slabs, shard, slab);
         }
         tell_drawn_bytes(shard);
+        lock_drop(&shard->lock);
+    }
+}
+
+void slabs_dissolve_kept(struct slabs *slabs)
+{
+    struct shard *shard;
+
+    for (size_t i = 0; (shard = shard_at(slabs, i)); i++) {
+        lock_take(&shard->lock);
+        for (size_t size_class = 0; size_class < CLASS_COUNT && shard->kept_bytes > 0;
+             size_class++) {
+            LIST_FOR_EACH (struct slab, slab, &shard->with_room[size_class], in_shard) {
+                if (slab->is_kept) {
+                    set_kept(shard, slab, false);
+                    slab_dissolve(slabs, shard, slab);
+                }
+            }
+        }
         lock_drop(&shard->lock);
     }
 }

@@ -32,6 +32,7 @@ struct slab {
     struct link in_shard;
     struct extent *extent;
     size_t drawn_count;
+    bool is_kept;
 
     size_t block_size;
 
@@ -51,6 +52,7 @@ struct shard {
     size_t drawn_bytes; /* in blocks that are out of their slabs */
     size_t told_bytes;  /* its part of the large heap's other_bytes: at least drawn_bytes */
     struct slabs *slabs;
+    size_t kept_bytes; /* in slabs that are empty but not dissolved */
     struct list with_room[CLASS_COUNT];
     struct list dissolved[CLASS_COUNT];
     struct list full;
@@ -128,8 +130,13 @@ tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_cla
 /* Draws one block from any shard. */
 bool slabs_draw_any(struct slabs *slabs, size_t size_class, struct ticket *ticket);
 
-/* Puts blocks back. A slab that becomes empty goes back to the heap, but not to the provider. */
-void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count);
+/* Puts blocks back. A slab that becomes empty goes back to the heap, but not to the provider.
+ *
+ * A thread that only frees would have the thread that allocates remake slabs all the time, under
+ * one lock for all. So each shard but `returner` may keep up to `keep_bytes` of empty slabs. */
+void slabs_return(struct slabs *slabs, const struct ticket *tickets, size_t count,
+                  const struct shard *returner, size_t keep_bytes);
+void slabs_dissolve_kept(struct slabs *slabs);
 
 /* The live block around an address that may be free. */
 void *slabs_find_block(const struct area *area, uintptr_t address, size_t *size);

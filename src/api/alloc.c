@@ -13,10 +13,8 @@ void *tarn_pool_retry(tarn_pool *pool, size_t size)
     return reclaim_and_alloc(pool, size, pool->block_alignment, NULL);
 }
 
-void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
+void *alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
 {
-    if (UNLIKELY(!pool))
-        return fail_null(__func__, "pool");
     if (UNLIKELY(!is_power_of_two(alignment) || alignment >= SIZE_LIMIT)) {
         tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "alignment %zu is not a power of two below 2^%d",
                   alignment, ADDRESS_BITS);

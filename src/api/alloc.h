@@ -7,4 +7,7 @@
 /* tarn_calloc for any pool: every byte is written, through the provider. */
 void *alloc_and_zero(tarn_pool *pool, size_t size);
 
+/* tarn_alloc_aligned, without a look at the cache first. */
+void *alloc_aligned(tarn_pool *pool, size_t size, size_t alignment);
+
 #endif

@@ -5,7 +5,7 @@
 
 #include <tarn/affinity.h>
 
-static ALWAYS_INLINE tarn_pool *walk_to_pool(const void *ptr)
+static NOINLINE tarn_pool *find_pool(const void *ptr)
 {
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
@@ -17,16 +17,28 @@ static ALWAYS_INLINE tarn_pool *walk_to_pool(const void *ptr)
     }
 }
 
-static NOINLINE tarn_pool *find_pool(const void *ptr)
+static NOINLINE void *find_tag(const void *ptr)
 {
-    return walk_to_pool(ptr);
-}
-
-void *tarn_tag_of(const void *ptr)
-{
-    const tarn_pool *pool = walk_to_pool(ptr);
+    const tarn_pool *pool = find_pool(ptr);
 
     return pool ? LOAD(pool->tag, acquire) : NULL;
+}
+
+/* Its callers mostly use plain regions, which are named one level down: that case has no jump. */
+void *tarn_tag_of(const void *ptr)
+{
+    uint64_t version = LOAD(tracker_version, acquire);
+    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
+
+    if (LIKELY(slot & SLOT_IS_NODE))
+        slot = tracker_slot_below(slot, 1, (uintptr_t)ptr);
+    if (LIKELY(slot_is_record(slot))) {
+        const tarn_pool *pool = record_pool((struct record *)slot);
+
+        if (LIKELY(version == LOAD(tracker_version, acquire)) && LIKELY(pool))
+            return LOAD(pool->tag, acquire);
+    }
+    return slot == 0 && version == LOAD(tracker_version, acquire) ? NULL : find_tag(ptr);
 }
 
 /* A reserved range is named in the root, and that case runs with no jump. */

@@ -94,6 +94,15 @@ static ALWAYS_INLINE uintptr_t tracker_root_slot(uintptr_t address)
     return LIKELY(index < COUNT_OF(tracker_root)) ? LOAD(tracker_root[index], acquire) : 0;
 }
 
+/* `slot` points to a node of the given level. */
+static ALWAYS_INLINE uintptr_t tracker_slot_below(uintptr_t slot, size_t level, uintptr_t address)
+{
+    size_t mask = ((size_t)1 << (level_shift[level - 1] - level_shift[level])) - 1;
+    tracker_slot *node = (tracker_slot *)(slot - SLOT_IS_NODE);
+
+    return LOAD(node[address >> level_shift[level] & mask], acquire);
+}
+
 /* The answer counts only if the version has not moved. */
 static ALWAYS_INLINE struct record *tracker_walk(uintptr_t address)
 {
@@ -103,10 +112,7 @@ static ALWAYS_INLINE struct record *tracker_walk(uintptr_t address)
     for (size_t level = 1; level < TRACKER_LEVELS; level++) {
         if (LIKELY(!(slot & SLOT_IS_NODE)))
             break;
-
-        size_t mask = ((size_t)1 << (level_shift[level - 1] - level_shift[level])) - 1;
-        tracker_slot *node = (tracker_slot *)(slot - SLOT_IS_NODE);
-        slot = LOAD(node[address >> level_shift[level] & mask], acquire);
+        slot = tracker_slot_below(slot, level, address);
     }
     return (struct record *)slot;
 }
