@@ -78,11 +78,11 @@ static ALWAYS_INLINE void heap_make_idle(struct heap *heap, struct extent *exten
 
 /* The pool's peak of live bytes is that of the large heap's own, plus what shards and side heaps
  * have told it of theirs. Needs no lock. `change` may have wrapped round. */
-static inline void heap_tell_other_bytes(struct heap *large, size_t change)
+static inline void heap_tell_other_bytes(tarn_pool *pool, struct heap *large, size_t change)
 {
     size_t other_bytes = atomic_fetch_add(&large->other_bytes, change) + change;
 
-    raise_peak(&large->pool->peak_live_bytes, other_bytes + LOAD(large->live_bytes, relaxed));
+    raise_peak(&pool->peak_live_bytes, other_bytes + LOAD(large->live_bytes, relaxed));
 }
 
 void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot);

@@ -76,5 +76,5 @@ void side_tell(struct heap *heap)
     if (heap->number != MIDDLE_HEAP && live > 0 && -change <= UNTOLD_BYTES)
         return;
     heap->told_bytes = live;
-    heap_tell_other_bytes(large, change);
+    heap_tell_other_bytes(heap->pool, large, change);
 }

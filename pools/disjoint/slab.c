@@ -123,7 +123,7 @@ static void tell_drawn_bytes(struct shard *shard)
     if (change == 0 || (shard->drawn_bytes > 0 && -change <= UNTOLD_BYTES))
         return;
     shard->told_bytes = shard->drawn_bytes;
-    heap_tell_other_bytes(large, change);
+    heap_tell_other_bytes(large->pool, large, change);
 }
 
 size_t shard_draw(struct shard *shard, size_t size_class, struct ticket *tickets, size_t count)

@@ -1,5 +1,6 @@
 /* Counting a pool's reserved bytes against its limit and its budget. Bytes are charged before the
- * provider is asked for them and refunded after it has them back, so no limit is ever passed. */
+ * provider is asked for them and refunded after it has them back, so no limit is ever passed.
+ * What a pool says of its live blocks is counted here too. */
 #ifndef TARN_POOL_ACCOUNT_H
 #define TARN_POOL_ACCOUNT_H
 
