@@ -18,11 +18,14 @@ if(NOT TARN_BUILD_BENCHMARK)
     return()
 endif()
 
+enable_language(CXX)
 add_executable(tarn-bench
     contest.c main.c options.c plan.c report_json.c report_table.c stand_in.c trace_set.c worker.c
     contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c
     contenders/plugin.c contenders/regions.c contenders/tarn.c contenders/umf.c
-    workloads/churn.c workloads/lookup.c workloads/repeat.c workloads/replay.c workloads/timing.c)
+    contenders/containers.cpp workloads/calls.c workloads/churn.c workloads/lookup.c
+    workloads/pools.c workloads/repeat.c workloads/replay.c workloads/timing.c)
+set_target_properties(tarn-bench PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_link_libraries(tarn-bench PRIVATE tarn tarn_support tarn_trace Threads::Threads
     ${CMAKE_DL_LIBS})
 # For pool=jemalloc. That library exports nothing, so the jemalloc peer is still the installed one.
@@ -33,6 +36,14 @@ if(TARN_HAS_CUDA)
     target_include_directories(tarn-bench SYSTEM PRIVATE ${TARN_CUDA_INCLUDE_DIR})
     target_compile_definitions(tarn-bench PRIVATE TARN_HAS_CUDA)
 endif()
+
+# It loads Tarn itself, so it must not be linked to it.
+add_executable(tarn-bench-first first_call.c)
+add_dependencies(tarn-bench-first tarn)
+target_include_directories(tarn-bench-first PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(tarn-bench-first PRIVATE TARN_SONAME="$<TARGET_SONAME_FILE_NAME:tarn>")
+target_link_libraries(tarn-bench-first PRIVATE tarn_support ${CMAKE_DL_LIBS})
+set_target_properties(tarn-bench-first PROPERTIES BUILD_RPATH "$ORIGIN/../lib")
 
 if(TARN_HAS_CUDA)
     add_executable(tarn-bench-placement placement.c)

@@ -2,6 +2,7 @@
 #include "plan.h"
 
 #include "support.h"
+#include "workloads/workloads.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -10,9 +11,9 @@
 #define MANY_THREADS 16
 #define LIVE_PER_THREAD 1024
 
-static const char *const workload_names[] = {"block", "small",  "medium", "large",
-                                             "cross", "hit",    "miss",   "lookup",
-                                             "scale", "repeat", "replay", "fit"};
+static const char *const workload_names[] = {
+    "block",  "small",  "medium", "large", "cross",   "hit",    "miss",    "lookup", "scale",
+    "repeat", "replay", "fit",    "sweep", "threads", "shapes", "sources", "pools",  "calls"};
 
 static bool named(const options *chosen, const char *workload)
 {
@@ -67,7 +68,8 @@ static void add_row(plan *schedule, row work, const char *subject, const char *d
         fail("out of memory");
     work.threads = work.threads ? work.threads : 1;
     work.on_stream |= schedule->chosen->on_stream && work.work != WORK_LOOKUP &&
-                      work.work != WORK_REPEAT && !work.wrapped;
+                      work.work != WORK_REPEAT && work.work != WORK_CALL &&
+                      work.work != WORK_POOLS && work.source == FROM_ALLOC && !work.wrapped;
 
     const char *stream = work.on_stream ? ", on a stream" : "";
     work.title = work.threads > 1
@@ -77,14 +79,18 @@ static void add_row(plan *schedule, row work, const char *subject, const char *d
     schedule->rows = rows;
 }
 
+static unsigned core_count(void)
+{
+    cpu_set_t usable;
+
+    return sched_getaffinity(0, sizeof usable, &usable) == 0 ? (unsigned)CPU_COUNT(&usable)
+                                                             : MANY_THREADS;
+}
+
 /* More threads than cores would time the scheduler. */
 static unsigned many_threads(void)
 {
-    cpu_set_t usable;
-    int cores =
-        sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : MANY_THREADS;
-
-    return (unsigned)(cores < MANY_THREADS ? cores : MANY_THREADS);
+    return core_count() < MANY_THREADS ? core_count() : MANY_THREADS;
 }
 
 static row small_blocks(const char *workload, const target *memory, unsigned threads)
@@ -134,7 +140,7 @@ static void add_churn(plan *schedule, const target *memory)
     if (wanted(chosen, "cross")) {
         row cross = small_blocks("cross", memory, threads > 2 ? threads : 2);
 
-        cross.cross_thread = true;
+        cross.order = ORDER_RING;
         add_row(schedule, cross, "cross-thread free", "");
     }
 }
@@ -205,6 +211,105 @@ static void add_repeats(plan *schedule, const target *memory)
         add_row(schedule, work, "repeat a peer query", "");
 }
 
+static void add_threads(plan *schedule, const target *memory)
+{
+    unsigned threads = schedule->chosen->threads;
+    row handover = small_blocks("threads", memory, threads > 2 ? threads / 2 * 2 : 2);
+
+    handover.order = ORDER_HANDOVER;
+    add_row(schedule, handover, "producer and consumer", "");
+    handover.threads = many_threads() / 2 * 2;
+    if (!threads && handover.threads > 2)
+        add_row(schedule, handover, "producer and consumer", "");
+    add_row(schedule, small_blocks("threads", memory, 4 * core_count()), "small churn",
+            ", four to a core");
+}
+
+static void add_shapes(plan *schedule, const target *memory)
+{
+    row small = small_blocks("shapes", memory, 1);
+    row medium = shared_churn("shapes", 64 * KIB, MIB, 1024, 1);
+
+    small.live_count *= 10;
+    add_row(schedule, small, "small churn", " of 40,960 blocks");
+    small.order = medium.order = ORDER_BURST;
+    add_row(schedule, small, "small bursts", " of 40,960 blocks");
+    add_row(schedule, medium, "medium bursts", " of 1,024 blocks");
+    medium.order = ORDER_RANDOM;
+    medium.live_count *= 10;
+    add_row(schedule, medium, "medium churn", " of 10,240 blocks");
+}
+
+static void add_source(plan *schedule, row work, block_source source, const char *detail)
+{
+    work.source = source;
+    work.tarn_only = source == FROM_RESOURCE || source == FROM_CONTAINER;
+    add_row(schedule, work, work.max_size > 64 * KIB ? "medium churn" : "small churn", detail);
+}
+
+static void add_sources(plan *schedule, const target *memory)
+{
+    row small = small_blocks("sources", memory, 1);
+    row medium = shared_churn("sources", 64 * KIB, MIB, 64, 1);
+
+    small.alignment = memory->backend == TARN_BACKEND_HOST ? 64 : 4 * KIB;
+    medium.alignment = 64 * KIB;
+    add_source(schedule, small, FROM_ALIGNED, ", aligned");
+    add_source(schedule, medium, FROM_ALIGNED, ", aligned");
+    add_source(schedule, small, FROM_CALLOC, ", calloc");
+    add_source(schedule, medium, FROM_CALLOC, ", calloc");
+    add_source(schedule, small, FROM_REALLOC, ", realloc");
+    add_source(schedule, medium, FROM_REALLOC, ", realloc");
+    add_source(schedule, small, FROM_RESOURCE, ", tarn::memory_resource");
+    add_source(schedule, small, FROM_CONTAINER, ", tarn::allocator");
+}
+
+static void add_pools(plan *schedule)
+{
+    row work = {.workload = "pools", .work = WORK_POOLS, .max_size = KIB};
+
+    work.pool_count = 2;
+    add_row(schedule, work, "2 pools in turn", "");
+    work.pool_count = 1000;
+    add_row(schedule, work, "1,000 pools in turn", "");
+    work.pool_count = 0;
+    add_row(schedule, work, "a new pool", " for one 1 KiB block");
+    work.max_size = 16 * MIB;
+    add_row(schedule, work, "a new pool", " for one 16 MiB block");
+}
+
+static void add_calls(plan *schedule, const target *memory)
+{
+    bool has_default_stream =
+        memory->backend == TARN_BACKEND_CUDA || memory->backend == TARN_BACKEND_HIP;
+    row work = {.workload = "calls", .work = WORK_CALL, .tarn_only = true};
+
+    for (; named_calls[work.call_index].title; work.call_index++) {
+        work.on_stream = named_calls[work.call_index].needs_stream;
+        if (has_default_stream || !work.on_stream)
+            add_row(schedule, work, named_calls[work.call_index].title, "");
+    }
+}
+
+static bool swept(const plan *schedule, const char *workload)
+{
+    return named(schedule->chosen, "sweep") || named(schedule->chosen, workload);
+}
+
+static void add_sweep(plan *schedule, const target *memory)
+{
+    if (swept(schedule, "threads"))
+        add_threads(schedule, memory);
+    if (swept(schedule, "shapes"))
+        add_shapes(schedule, memory);
+    if (swept(schedule, "sources"))
+        add_sources(schedule, memory);
+    if (swept(schedule, "pools"))
+        add_pools(schedule);
+    if (swept(schedule, "calls"))
+        add_calls(schedule, memory);
+}
+
 static size_t fitting_limit(size_t peak_live_bytes)
 {
     size_t slack = peak_live_bytes / 50 + 128 * MIB;
@@ -242,6 +347,7 @@ void plan_rows(plan *schedule, const target *memory)
         add_scale(schedule);
     if (wanted(schedule->chosen, "repeat"))
         add_repeats(schedule, memory);
+    add_sweep(schedule, memory);
     if (wants_replay(schedule->chosen))
         add_replays(schedule, false);
     if (wants_fit(schedule->chosen))

@@ -17,11 +17,30 @@ typedef enum row_work {
     WORK_CHURN,
     WORK_LOOKUP,
     WORK_REPEAT,
+    WORK_CALL,
+    WORK_POOLS,
     WORK_REPLAY,
     WORK_MEAN_OF_TRACES
 } row_work;
 
 typedef enum repeated_call { REPEAT_IPC_OPEN, REPEAT_AFFINITY, REPEAT_PEER } repeated_call;
+
+typedef enum churn_order {
+    ORDER_RANDOM,
+    ORDER_RING,     /* each thread replaces a whole set, and passes it on */
+    ORDER_HANDOVER, /* of each two threads, one fills sets and the other empties them */
+    ORDER_BURST     /* a thread fills its set, then empties it */
+} churn_order;
+
+/* How churn gets its blocks. The last two are Tarn's C++ types. */
+typedef enum block_source {
+    FROM_ALLOC,
+    FROM_ALIGNED,
+    FROM_CALLOC,
+    FROM_REALLOC,
+    FROM_RESOURCE,
+    FROM_CONTAINER
+} block_source;
 
 typedef struct row {
     char *title;
@@ -35,12 +54,16 @@ typedef struct row {
     /* Churn and lookup. */
     size_t min_size, max_size;
     size_t live_count; /* in churn, for each thread */
-    bool cross_thread;
+    churn_order order;
+    block_source source;
+    size_t alignment;
     bool wrapped;    /* the blocks are regions, made by tarn_wrap */
     bool miss;       /* look up addresses that are in no block */
     bool full_query; /* tarn_query in place of tarn_pool_of */
 
     repeated_call repeated;
+    size_t call_index; /* in named_calls */
+    size_t pool_count; /* used in turn; 0 to open a new one each time */
 
     /* Replay. */
     const trace *recording;

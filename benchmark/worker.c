@@ -57,11 +57,9 @@ static void use_once(const contender *who)
 
 static sample take_turn(const contender *who, const target *memory, const request *next)
 {
-    static sample (*const runners[])(const contender *, const row *,
-                                     int64_t) = {[WORK_CHURN] = run_churn,
-                                                 [WORK_LOOKUP] = run_lookup,
-                                                 [WORK_REPEAT] = run_repeat,
-                                                 [WORK_REPLAY] = run_replay};
+    static sample (*const runners[])(const contender *, const row *, int64_t) = {
+        [WORK_CHURN] = run_churn, [WORK_LOOKUP] = run_lookup, [WORK_REPEAT] = run_repeat,
+        [WORK_CALL] = run_call,   [WORK_POOLS] = run_pools,   [WORK_REPLAY] = run_replay};
     const row *work = &next->work;
 
     /* Writing one word of a big block would charge a malloc for clearing a huge page, which a real

@@ -16,7 +16,8 @@ typedef void (*entry_point)(void);
 
 typedef struct allocator {
     call_style style;
-    entry_point alloc, free; /* with the signatures that are used below */
+    entry_point alloc, free;             /* with the signatures that are used below */
+    entry_point aligned, zeroed, resize; /* if it has the traits; CALL_MALLOC or CALL_POOL */
     void *pool;
     void *stream;
 
@@ -56,6 +57,27 @@ ALWAYS_INLINE void *allocator_alloc(call_style style, const allocator *heap, siz
     if (!block)
         allocator_fail(heap, "allocate", size);
     return block;
+}
+
+ALWAYS_INLINE void *allocator_aligned(const allocator *heap, size_t size, size_t alignment)
+{
+    return heap->style == CALL_MALLOC
+               ? ((void *(*)(size_t, size_t))heap->aligned)(alignment, size)
+               : ((void *(*)(void *, size_t, size_t))heap->aligned)(heap->pool, size, alignment);
+}
+
+ALWAYS_INLINE void *allocator_zeroed(const allocator *heap, size_t size)
+{
+    return heap->style == CALL_MALLOC
+               ? ((void *(*)(size_t, size_t))heap->zeroed)(1, size)
+               : ((void *(*)(void *, size_t, size_t))heap->zeroed)(heap->pool, 1, size);
+}
+
+ALWAYS_INLINE void *allocator_resize(const allocator *heap, void *block, size_t size)
+{
+    return heap->style == CALL_MALLOC
+               ? ((void *(*)(void *, size_t))heap->resize)(block, size)
+               : ((void *(*)(void *, void *, size_t))heap->resize)(heap->pool, block, size);
 }
 
 /* Only CALL_SIZED reads `size`. */

@@ -25,6 +25,12 @@ bool traits_suit(unsigned traits, const row *work)
 
     if (work->on_stream)
         needed |= STREAM_ORDERED;
+    if (work->source == FROM_ALIGNED)
+        needed |= ALIGNS;
+    if (work->source == FROM_CALLOC || work->source == FROM_REALLOC)
+        needed |= ZEROES_AND_RESIZES;
+    if (work->work == WORK_POOLS)
+        needed |= HAS_POOLS;
     if (work->tarn_only)
         needed |= IS_TARN;
     return (traits & needed) == needed;

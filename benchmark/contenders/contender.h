@@ -7,6 +7,8 @@
 #include "row.h"
 #include "support.h"
 
+#include <tarn/status.h>
+
 enum {
     SERVES_HOST = 1 << 0,
     SERVES_CUDA_DEVICE = 1 << 1,
@@ -15,6 +17,9 @@ enum {
     STREAM_ORDERED = 1 << 4,
     LOOKS_UP = 1 << 5,
     IS_TARN = 1 << 6,
+    ALIGNS = 1 << 7,
+    ZEROES_AND_RESIZES = 1 << 8,
+    HAS_POOLS = 1 << 9, /* many may be open at once, in the style CALL_POOL */
 };
 
 /* What is known of a contender once it has loaded. */
@@ -34,6 +39,9 @@ typedef struct contender {
 
 contender tarn_contender(const char *spec);
 contender plugin_contender(const char *file);
+
+/* Fails with Tarn's message. */
+void check_tarn(tarn_status status);
 
 extern const contender glibc_peer, jemalloc_peer, tcmalloc_peer, mimalloc_peer;
 extern const contender umf_default_peer, umf_tuned_peer;

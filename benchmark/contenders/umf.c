@@ -90,6 +90,7 @@ static void read_usage(void *pool, tarn_bench_usage *usage)
 
 static void close_pool(void *pool)
 {
+    CALL("umfPoolGetMemoryProvider", (void *, void **), pool, &provider);
     CALL("umfPoolDestroy", (void *), pool);
     CALL("umfMemoryProviderDestroy", (void *), provider);
 }
@@ -100,6 +101,7 @@ static allocator open_pool(const row *work)
         .style = CALL_POOL,
         .alloc = find_function(umf, "umfPoolMalloc"),
         .free = find_function(umf, "umfFree"),
+        .aligned = find_function(umf, "umfPoolAlignedMalloc"),
         .describe = (int (*)(const void *, void *))find_function(umf, "umfPoolByPtr"),
         .usage = read_usage,
         .close = close_pool,
@@ -113,7 +115,9 @@ static allocator open_pool(const row *work)
     return heap;
 }
 
-#define UMF_TRAITS (SERVES_HOST | SERVES_CUDA_DEVICE | SERVES_CUDA_OTHER | ALLOCATES | LOOKS_UP)
+#define UMF_TRAITS                                                                          \
+    (SERVES_HOST | SERVES_CUDA_DEVICE | SERVES_CUDA_OTHER | ALLOCATES | LOOKS_UP | ALIGNS | \
+     HAS_POOLS)
 
 const contender umf_default_peer = {"umf-default", NULL, UMF_TRAITS, load_default, open_pool};
 const contender umf_tuned_peer = {"umf-tuned", NULL, UMF_TRAITS, load_tuned, open_pool};

@@ -180,6 +180,16 @@ class Reports(Command):
         ]
         self.assertEqual(statuses, ["ok"] * 2)
 
+    def test_the_sweep_runs_with_the_peers_that_have_the_like(self):
+        rows = self.report("sweep", "--peers=glibc", "--peer-library", PEER)["rows"]
+        for row in rows:
+            self.assertEqual({each["status"] for each in row["results"]}, {"ok"}, row)
+        entrants = {row["title"]: len(row["results"]) for row in rows}
+        self.assertEqual(entrants["producer and consumer, 2 threads"], 3)
+        self.assertEqual(entrants["small churn, realloc"], 2)
+        self.assertEqual(entrants["1,000 pools in turn"], 1)
+        self.assertEqual(entrants["tarn_usable_size"], 1)
+
     def test_scale_rows_compare_with_a_tenth(self):
         results = [row["results"][0] for row in self.report("scale")["rows"]]
         self.assertEqual(len(results), 8)

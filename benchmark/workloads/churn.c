@@ -1,5 +1,5 @@
 /* Churn: each thread keeps a set of live blocks, and replaces one at a time with a new size.
- * For cross-thread frees, a thread replaces a whole set in order and then passes it on. */
+ * In the other orders it goes through a whole set, which may then pass to another thread. */
 #include "workloads/random.h"
 #include "workloads/timing.h"
 #include "workloads/workloads.h"
@@ -50,6 +50,41 @@ ALWAYS_INLINE size_t replace(call_style style, const churner *self, size_t count
     return count;
 }
 
+/* A block grows by half each time, and starts again once it would pass the largest size. */
+static void *grow(const churner *self, void *block, uint32_t *size)
+{
+    *size += *size / 2;
+    if (*size <= self->work->max_size)
+        return allocator_resize(&self->heap, block, *size);
+    *size = (uint32_t)self->work->min_size;
+    allocator_free(self->heap.style, &self->heap, block, 0);
+    return allocator_alloc(self->heap.style, &self->heap, *size);
+}
+
+static size_t step_otherwise(void *state, size_t count)
+{
+    churner *self = state;
+    const allocator *heap = &self->heap;
+
+    for (size_t i = 0; i < count; i++) {
+        replacement next = self->cycle[self->position];
+        void **block = &self->own.blocks[next.slot];
+
+        if (self->work->source == FROM_REALLOC) {
+            *block = grow(self, *block, &self->own.sizes[next.slot]);
+        } else {
+            allocator_free(heap->style, heap, *block, 0);
+            *block = self->work->source == FROM_CALLOC
+                         ? allocator_zeroed(heap, next.size)
+                         : allocator_aligned(heap, next.size, self->work->alignment);
+        }
+        if (!*block)
+            allocator_fail(heap, "allocate", 0);
+        self->position = self->position + 1 < self->length ? self->position + 1 : 0;
+    }
+    return count;
+}
+
 static size_t step(void *state, size_t count)
 {
     churner *self = state;
@@ -60,6 +95,15 @@ static size_t step(void *state, size_t count)
     return count;
 }
 
+static bool has_turn(const block_set *set, size_t lap, size_t count)
+{
+    if (atomic_load_explicit(&set->laps, memory_order_acquire) == lap)
+        return true;
+    if (count > 0)
+        sched_yield();
+    return false;
+}
+
 /* On lap N a thread has the set of the thread N + 1 places on, once its neighbour is done with it.
  */
 static size_t step_across(void *state, size_t count)
@@ -68,15 +112,58 @@ static size_t step_across(void *state, size_t count)
     size_t left = self->work->live_count - self->position % self->work->live_count;
 
     self->current = &self->all[(self->index + self->laps + 1) % self->work->threads].own;
-    if (atomic_load_explicit(&self->current->laps, memory_order_acquire) != self->laps) {
-        if (count > 0)
-            sched_yield();
+    if (!has_turn(self->current, self->laps, count))
         return 0;
-    }
     count = step(self, count < left ? count : left);
     if (count == left)
         atomic_store_explicit(&self->current->laps, ++self->laps, memory_order_release);
     return count;
+}
+
+/* A set is emptied on its even laps, and filled on the odd ones. */
+ALWAYS_INLINE size_t empty_or_fill(call_style style, churner *self, size_t lap, size_t count)
+{
+    void **blocks = self->current->blocks;
+    const uint32_t *sizes = self->current->sizes;
+
+    for (size_t slot = self->position, end = slot + count; slot < end; slot++) {
+        if (lap % 2 == 0)
+            allocator_free(style, &self->heap, blocks[slot], sizes[slot]);
+        blocks[slot] = lap % 2 ? allocator_alloc(style, &self->heap, sizes[slot]) : NULL;
+    }
+    return count;
+}
+
+/* In a handover, two threads take their two sets in turn, so that both can work at once. */
+static size_t step_one_way(void *state, size_t count)
+{
+    churner *self = state;
+    size_t left = self->work->live_count - self->position, lap = self->laps;
+
+    if (self->work->order == ORDER_HANDOVER) {
+        self->current = &self->all[self->index / 2 * 2 + self->laps % 2].own;
+        lap = self->laps / 2 * 2 + self->index % 2;
+    }
+    if (!has_turn(self->current, lap, count))
+        return 0;
+    count =
+        WITH_CALL_STYLE(self->heap.style, empty_or_fill, self, lap, count < left ? count : left);
+    self->position = count < left ? self->position + count : 0;
+    if (count == left) {
+        self->laps++;
+        atomic_store_explicit(&self->current->laps, lap + 1, memory_order_release);
+    }
+    return count;
+}
+
+static step_function step_for(const row *work)
+{
+    if (work->order != ORDER_RANDOM)
+        return work->order == ORDER_RING ? step_across : step_one_way;
+    return work->source == FROM_ALIGNED || work->source == FROM_CALLOC ||
+                   work->source == FROM_REALLOC
+               ? step_otherwise
+               : step;
 }
 
 /* Each slot starts with the size that the cycle leaves in it, so that every cycle is the same. */
@@ -90,8 +177,8 @@ static void draw_cycle(churner *self)
     for (size_t slot = 0; slot < work->live_count; slot++)
         self->own.sizes[slot] = (uint32_t)random_size(&source, work);
     for (size_t i = 0; i < self->length; i++) {
-        size_t slot =
-            work->cross_thread ? i % work->live_count : random_below(&source, work->live_count);
+        size_t slot = work->order == ORDER_RING ? i % work->live_count
+                                                : random_below(&source, work->live_count);
 
         self->own.sizes[slot] = (uint32_t)random_size(&source, work);
         self->cycle[i] = (replacement){(uint32_t)slot, self->own.sizes[slot]};
@@ -130,7 +217,8 @@ static void end(void *state)
     churner *self = state;
 
     for (size_t i = 0; i < self->work->live_count; i++)
-        allocator_free(self->heap.style, &self->heap, self->own.blocks[i], self->own.sizes[i]);
+        if (self->own.blocks[i])
+            allocator_free(self->heap.style, &self->heap, self->own.blocks[i], self->own.sizes[i]);
     free(self->own.blocks);
     free(self->own.sizes);
     free(self->cycle);
@@ -146,20 +234,23 @@ sample run_churn(const contender *who, const row *work, int64_t time_ns)
                      .states = all,
                      .state_size = sizeof *all,
                      .begin = begin,
-                     .step = work->cross_thread ? step_across : step,
+                     .step = step_for(work),
                      .end = end};
 
     for (size_t i = 0; i < work->threads; i++)
         all[i] = (churner){
             .heap = heap, .work = work, .length = job.cycle_length, .all = all, .index = i};
 
-    /* Threads peak at different moments, so only a lone thread's peak is known. */
-    if (work->threads == 1 && work->live_count > 1) {
+    /* Threads peak at different moments, so only a lone thread's cycle has a known peak. */
+    if (work->threads == 1 && work->live_count > 1 && work->order == ORDER_RANDOM &&
+        work->source != FROM_REALLOC) {
         draw_cycle(all);
         job.peak_live_bytes = peak_live_bytes(all);
     }
 
     sample result = time_job(&job, time_ns);
+    if (work->order == ORDER_BURST)
+        result.ns *= 2; /* its operations are single calls */
     allocator_close(&heap);
     free(all);
     return result;

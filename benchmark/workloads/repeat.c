@@ -24,20 +24,14 @@ typedef struct exporter {
     int socket;
 } exporter;
 
-static void check(tarn_status status)
-{
-    if (status != TARN_OK)
-        fail("%s", tarn_last_error());
-}
-
 static size_t reopen(void *state, size_t count)
 {
     const repeater *self = state;
     void *ptr = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        check(tarn_ipc_open(&self->handle, sizeof self->handle, NULL, &ptr));
-        check(tarn_ipc_close(ptr));
+        check_tarn(tarn_ipc_open(&self->handle, sizeof self->handle, NULL, &ptr));
+        check_tarn(tarn_ipc_close(ptr));
     }
     return count;
 }
@@ -48,7 +42,7 @@ static size_t ask_affinity(void *state, size_t count)
     tarn_affinity affinity;
 
     for (size_t i = 0; i < count; i++)
-        check(tarn_device_affinity(self->device, &affinity));
+        check_tarn(tarn_device_affinity(self->device, &affinity));
     return count;
 }
 
@@ -58,7 +52,7 @@ static size_t ask_peer(void *state, size_t count)
     tarn_peer_info link;
 
     for (size_t i = 0; i < count; i++)
-        check(tarn_peer_query(self->device, self->peer, &link));
+        check_tarn(tarn_peer_query(self->device, self->peer, &link));
     return count;
 }
 
@@ -69,11 +63,11 @@ static tarn_device *open_peer(const tarn_device *device)
     tarn_device *peer = NULL;
     int count = 0;
 
-    check(tarn_device_get_info(device, &info));
-    check(tarn_device_count(info.backend, &count));
+    check_tarn(tarn_device_get_info(device, &info));
+    check_tarn(tarn_device_count(info.backend, &count));
 
     char *name = new_text("%s:%d", tarn_backend_name(info.backend), (info.ordinal + 1) % count);
-    check(tarn_device_open(name, &peer));
+    check_tarn(tarn_device_open(name, &peer));
     free(name);
     return peer;
 }
@@ -83,12 +77,12 @@ int export_until_closed(const char *spec)
     tarn_pool *pool = NULL;
     tarn_ipc_handle handle;
 
-    check(tarn_pool_open(spec, &pool));
-    check(tarn_ipc_export(tarn_alloc(pool, MIB), &handle));
+    check_tarn(tarn_pool_open(spec, &pool));
+    check_tarn(tarn_ipc_export(tarn_alloc(pool, MIB), &handle));
     if (write(STDIN_FILENO, &handle, sizeof handle) != sizeof handle ||
         read(STDIN_FILENO, &handle, 1) != 0)
         fail("the importer broke off");
-    check(tarn_pool_destroy(pool));
+    check_tarn(tarn_pool_destroy(pool));
     return 0;
 }
 
@@ -101,7 +95,7 @@ static exporter start_exporter(repeater *self)
     exporter child = {0};
     int ends[2];
 
-    check(tarn_device_get_info(self->device, &device));
+    check_tarn(tarn_device_get_info(self->device, &device));
 
     char *spec =
         device.backend == TARN_BACKEND_HOST
@@ -127,7 +121,7 @@ static exporter start_exporter(repeater *self)
 
 static void stop_exporter(exporter child)
 {
-    check(tarn_ipc_purge(NULL));
+    check_tarn(tarn_ipc_purge(NULL));
     close(child.socket);
     waitpid(child.process, NULL, 0);
 }
@@ -144,16 +138,10 @@ sample run_repeat(const contender *who, const row *work, int64_t time_ns)
         self.peer = open_peer(self.device);
     steps[work->repeated](&self, 1);
 
-    sample result = time_job(&(timed_job){.heap = &heap,
-                                          .threads = 1,
-                                          .cycle_length = WARM_UP,
-                                          .states = &self,
-                                          .state_size = sizeof self,
-                                          .step = steps[work->repeated]},
-                             time_ns);
+    sample result = time_alone(&heap, steps[work->repeated], &self, WARM_UP, time_ns);
     if (child.process)
         stop_exporter(child);
-    check(tarn_device_close(self.peer));
+    check_tarn(tarn_device_close(self.peer));
     allocator_close(&heap);
     return result;
 }

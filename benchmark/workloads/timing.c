@@ -175,3 +175,12 @@ sample time_job(const timed_job *job, int64_t time_ns)
     free(members);
     return result;
 }
+
+sample time_alone(const allocator *heap, step_function step, void *state, size_t cycle_length,
+                  int64_t time_ns)
+{
+    timed_job job = {
+        .heap = heap, .threads = 1, .cycle_length = cycle_length, .states = state, .step = step};
+
+    return time_job(&job, time_ns);
+}

@@ -22,6 +22,10 @@ typedef struct timed_job {
 
 sample time_job(const timed_job *job, int64_t time_ns);
 
+/* The same for this thread alone. */
+sample time_alone(const allocator *heap, step_function step, void *state, size_t cycle_length,
+                  int64_t time_ns);
+
 /* Times up to `capacity` single operations, net of the clock's own cost, and returns how many. */
 size_t time_each(step_function step, void *state, int64_t deadline, double *times, size_t capacity);
 

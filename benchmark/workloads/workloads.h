@@ -8,7 +8,20 @@
 sample run_churn(const contender *who, const row *work, int64_t time_ns);
 sample run_lookup(const contender *who, const row *work, int64_t time_ns);
 sample run_repeat(const contender *who, const row *work, int64_t time_ns);
+sample run_call(const contender *who, const row *work, int64_t time_ns);
+sample run_pools(const contender *who, const row *work, int64_t time_ns);
 sample run_replay(const contender *who, const row *work, int64_t time_ns);
+
+struct caller;
+
+typedef struct named_call {
+    const char *title;
+    void (*call)(struct caller *self);
+    bool needs_stream;
+} named_call;
+
+/* What run_call can time. Ends with a NULL title. */
+extern const named_call named_calls[];
 
 /* The other process of the IPC row: writes a handle to the socket on its standard input, and keeps
  * the block until that closes. */
