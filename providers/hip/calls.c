@@ -23,3 +23,11 @@ tarn_status hip_read_version(void)
     STORE(hip_calls.version, version, relaxed);
     return TARN_OK;
 }
+
+hipError_t hip_count_devices(int *count)
+{
+    hipError_t result = QUIETLY(hipGetDeviceCount, count);
+
+    STORE(hip_calls.has_no_device, result == hipErrorNoDevice, relaxed);
+    return result;
+}

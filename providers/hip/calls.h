@@ -33,12 +33,16 @@
 extern __attribute__((visibility("hidden"))) struct hip_calls {
     FUNCTIONS(DECLARE)
     hipError_t (*hipStreamGetId)(hipStream_t stream, unsigned long long *id); /* late ROCm 7 */
-    atomic_int version; /* set before any device is opened, always to the same value */
+    atomic_int version;        /* set before any device is opened, always to the same value */
+    atomic_bool has_no_device; /* as last counted */
 } hip_calls;
 
 extern struct driver_library hip_runtime_library;
 
 tarn_status hip_read_version(void);
+
+/* Sets no error of Tarn's. */
+hipError_t hip_count_devices(int *count);
 
 static inline int rocm(void)
 {

@@ -18,7 +18,8 @@
 static tarn_status hip_count(int *count)
 {
     TRY(library_load(&hip_runtime_library.library));
-    if (hip_read_version() != TARN_OK || CALL(hipGetDeviceCount, count) != TARN_OK)
+    if (hip_read_version() != TARN_OK ||
+        check("hipGetDeviceCount", hip_count_devices(count)) != TARN_OK)
         return tarn_fail(TARN_ERROR_NO_DRIVER, "no usable HIP runtime: %s", tarn_last_error());
     return TARN_OK;
 }

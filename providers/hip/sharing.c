@@ -13,9 +13,16 @@ bool hip_identify(const tarn_device *asker, const void *ptr, struct foreign_memo
 {
     pointer_attributes found = {.native = {.isManaged = 0}};
 
-    if (!driver_library_find(&hip_runtime_library) ||
-        (rocm() == 0 && hip_read_version() != TARN_OK) ||
-        QUIETLY(hipPointerGetAttributes, &found.native, ptr) != hipSuccess)
+    /* A runtime with no device looks for one again in every call, which takes tens of microseconds.
+     */
+    if (LOAD(hip_calls.has_no_device, relaxed) || !driver_library_find(&hip_runtime_library) ||
+        (rocm() == 0 && hip_read_version() != TARN_OK))
+        return false;
+
+    hipError_t result = QUIETLY(hipPointerGetAttributes, &found.native, ptr);
+    if (result == hipErrorInvalidDevice || result == hipErrorNoDevice)
+        (void)hip_count_devices(&(int){0});
+    if (result != hipSuccess)
         return false;
     if (found.native.isManaged)
         memory->kind = TARN_KIND_SHARED;
