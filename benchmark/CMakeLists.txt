@@ -30,6 +30,7 @@ target_link_libraries(tarn-bench PRIVATE tarn tarn_support tarn_trace Threads::T
     ${CMAKE_DL_LIBS})
 # For pool=jemalloc. That library exports nothing, so the jemalloc peer is still the installed one.
 target_link_libraries(tarn-bench PRIVATE $<TARGET_NAME_IF_EXISTS:tarn_jemalloc>)
+target_compile_definitions(tarn-bench PRIVATE TARN_SONAME="$<TARGET_SONAME_FILE_NAME:tarn>")
 # Otherwise where the linker happens to put a timed loop moves a lookup by half a nanosecond.
 target_compile_options(tarn-bench PRIVATE -falign-loops=64)
 if(TARN_HAS_CUDA)

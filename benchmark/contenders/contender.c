@@ -7,8 +7,17 @@
 #include <stdlib.h>
 
 const contender *const known_peers[] = {
-    &glibc_peer,      &jemalloc_peer,       &tcmalloc_peer,    &mimalloc_peer,  &cuda_alloc_peer,
-    &cuda_async_peer, &cuda_attribute_peer, &umf_default_peer, &umf_tuned_peer, NULL,
+    &glibc_peer,
+    &jemalloc_peer,
+    &tcmalloc_peer,
+    &mimalloc_peer,
+    &cuda_alloc_peer,
+    &cuda_async_peer,
+    &cuda_attribute_peer,
+    &umf_default_peer,
+    &umf_tuned_peer,
+    &umf_on_tarn_peer,
+    NULL,
 };
 
 bool traits_serve(unsigned traits, const target *memory)

@@ -44,7 +44,7 @@ contender plugin_contender(const char *file);
 void check_tarn(tarn_status status);
 
 extern const contender glibc_peer, jemalloc_peer, tcmalloc_peer, mimalloc_peer;
-extern const contender umf_default_peer, umf_tuned_peer;
+extern const contender umf_default_peer, umf_tuned_peer, umf_on_tarn_peer;
 extern const contender cuda_alloc_peer, cuda_async_peer, cuda_attribute_peer;
 
 /* Ends with NULL. */

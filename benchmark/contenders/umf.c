@@ -3,6 +3,9 @@
 #include "contenders/contender.h"
 #include "contenders/cuda_session.h"
 
+#include <libgen.h>
+#include <stdlib.h>
+
 enum { UMF_MEMORY_HOST = 1, UMF_MEMORY_DEVICE = 2, UMF_MEMORY_SHARED = 3 };
 
 typedef struct pool_settings {
@@ -47,9 +50,9 @@ static void choose_cuda_provider(const target *memory)
     CALL("umfCUDAMemoryProviderParamsSetMemoryType", (void *, int), provider_params, type);
 }
 
-static void load_umf(profile *self, pool_settings settings)
+static void load_umf(const char *library, profile *self, pool_settings settings)
 {
-    umf = load_library((const char *[]){"libumf.so.1", NULL}, self);
+    umf = load_library((const char *[]){library, NULL}, self);
     if (self->memory.backend == TARN_BACKEND_CUDA) {
         choose_cuda_provider(&self->memory);
     } else {
@@ -64,17 +67,32 @@ static void load_umf(profile *self, pool_settings settings)
 }
 
 /* As the SYCL runtime sets it. */
+static const pool_settings sycl_settings = {64 * KIB, 4 * MIB, 4};
+
 static void load_default(const char *argument, profile *self)
 {
     (void)argument;
-    load_umf(self, (pool_settings){64 * KIB, 4 * MIB, 4});
+    load_umf("libumf.so.1", self, sycl_settings);
+}
+
+/* Tarn's drop-in lies in a folder beside libtarn. */
+static void load_drop_in(const char *argument, profile *self)
+{
+    profile tarn = {0};
+
+    (void)argument;
+    load_library((const char *[]){TARN_SONAME, NULL}, &tarn);
+
+    char *path = new_text("%s/tarn/libumf.so.1", dirname(tarn.origin));
+    load_umf(path, self, sycl_settings);
+    free(path);
 }
 
 /* Pools everything. */
 static void load_tuned(const char *argument, profile *self)
 {
     (void)argument;
-    load_umf(self, (pool_settings){2 * MIB, 16 * KIB * MIB, 1024});
+    load_umf("libumf.so.1", self, (pool_settings){2 * MIB, 16 * KIB * MIB, 1024});
 }
 
 static void read_usage(void *pool, tarn_bench_usage *usage)
@@ -121,3 +139,4 @@ static allocator open_pool(const row *work)
 
 const contender umf_default_peer = {"umf-default", NULL, UMF_TRAITS, load_default, open_pool};
 const contender umf_tuned_peer = {"umf-tuned", NULL, UMF_TRAITS, load_tuned, open_pool};
+const contender umf_on_tarn_peer = {"umf-on-tarn", NULL, UMF_TRAITS, load_drop_in, open_pool};
