@@ -108,7 +108,7 @@ static size_t wanted_range_bytes(const struct heap *heap, size_t least)
     size_t capacity = heap->pool->provider->info.capacity;
     size_t ample = 2 * (capacity ? capacity : USUAL_CAPACITY) /
                    (heap->holds_slabs || heap->number > 0 ? 8 : 1);
-    size_t size = max_size(min_size(ample, region_address_share()), heap->address_bytes);
+    size_t size = max_size(min_size(ample, os_address_share()), heap->address_bytes);
 
     return size >= GIB / 2 ? align_up(max_size(size, least), GIB) : max_size(size, least);
 }

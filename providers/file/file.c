@@ -11,8 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Without file_size, a file may take this fraction of the address budget: usually 1 TiB. */
-#define ADDRESS_SHARES 16
+/* Without file_size, a file may grow by its share of the addresses, but by no less than this. */
+#define LEAST_GROWTH GIB
 
 struct file {
     struct storage storage;
@@ -93,6 +93,7 @@ static void file_destroy(void *state)
     tarn_provider_destroy(file->space);
     if (file->window)
         munmap(file->window, file->window_bytes);
+    os_count_addresses(-file->window_bytes);
     storage_close(&file->storage);
     META_DELETE(file);
 }
@@ -127,7 +128,7 @@ static tarn_status choose_span(const struct storage *storage, const struct setti
                                size_t *start, size_t *end)
 {
     bool is_device = storage->sort == STORAGE_DAX_DEVICE;
-    size_t most = os_address_budget() / ADDRESS_SHARES;
+    size_t most = max_size(os_address_share(), LEAST_GROWTH);
 
     if (is_device && settings->file_mode != FILE_OVERWRITE)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
@@ -182,6 +183,7 @@ static tarn_status map_window(struct file *file, size_t end)
     int flags = is_on_dax(storage) ? MAP_SHARED_VALIDATE | MAP_SYNC : MAP_SHARED;
 
     file->window_bytes = align_up(max_size(end, storage->first_bytes), storage->page_size);
+    os_count_addresses(file->window_bytes);
     file->window =
         os_map(file->window_bytes, max_size(storage->page_size, HUGE_PAGE), PROT_NONE, 0);
 

@@ -23,6 +23,11 @@
 #define ADDRESS_BUDGET (16384 * GIB) /* an eighth of what x86-64 has */
 #endif
 
+/* Each new range may take this fraction of the addresses that are left. */
+#define ADDRESS_SHARES 32
+
+static atomic_size_t counted_addresses;
+
 size_t os_page_size(void)
 {
     return (size_t)getpagesize();
@@ -42,12 +47,19 @@ size_t os_free_bytes(void)
     return sysinfo(&info) == 0 ? info.freeram * info.mem_unit : 0;
 }
 
-size_t os_address_budget(void)
+size_t os_address_share(void)
 {
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
 
     getrlimit(RLIMIT_AS, &limit);
-    return min_size(limit.rlim_cur / 2, ADDRESS_BUDGET);
+
+    size_t budget = min_size(limit.rlim_cur / 2, ADDRESS_BUDGET);
+    return (budget - min_size(LOAD(counted_addresses, relaxed), budget)) / ADDRESS_SHARES;
+}
+
+void os_count_addresses(size_t change)
+{
+    atomic_fetch_add(&counted_addresses, change);
 }
 
 void *os_map(size_t size, size_t alignment, int protection, int extra_flags)

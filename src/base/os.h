@@ -12,8 +12,11 @@ size_t os_page_size(void);
 size_t os_total_bytes(void);
 size_t os_free_bytes(void);
 
-/* How much address space the process may hand to reserved ranges. */
-size_t os_address_budget(void);
+/* The most addresses that a new range should take on speculation, given those that are counted. */
+size_t os_address_share(void);
+
+/* `change` may have wrapped round. */
+void os_count_addresses(size_t change);
 
 /* Maps private anonymous pages at a multiple of `alignment`, or returns NULL. */
 void *os_map(size_t size, size_t alignment, int protection, int extra_flags);

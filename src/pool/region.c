@@ -10,18 +10,6 @@
 
 #define ROOT_SLOT_BYTES ((size_t)1 << ROOT_SHIFT)
 
-/* Each new range may take this fraction of the addresses that are left. */
-#define ADDRESS_SHARES 32
-
-static atomic_size_t reserved_addresses;
-
-size_t region_address_share(void)
-{
-    size_t budget = os_address_budget();
-
-    return (budget - min_size(LOAD(reserved_addresses, relaxed), budget)) / ADDRESS_SHARES;
-}
-
 static struct run whole_grant(const struct holding *grant)
 {
     return (struct run){grant->base, grant->size, {.id = grant->id}};
@@ -88,7 +76,7 @@ static tarn_status get_grant(struct holding *grant, size_t size, size_t alignmen
 static tarn_status abandon(struct holding *holding)
 {
     if (holding->pieces) {
-        atomic_fetch_sub(&reserved_addresses, holding->size);
+        os_count_addresses(-holding->size);
         pieces_destroy(holding);
         return RETURNING_CALL(holding->pool, unreserve, (void *)holding->base, holding->size);
     }
@@ -142,7 +130,7 @@ static tarn_status reserve(struct holding *range, size_t size, size_t granule, t
         return self.status;
     }
     range->base = (uintptr_t)base;
-    atomic_fetch_add(&reserved_addresses, size);
+    os_count_addresses(size);
     return track_or_abandon(range, region, size, 1);
 }
 
@@ -206,7 +194,7 @@ static tarn_status give_back(struct holding *holding)
     if (holding->pieces) {
         TRY(unback_span(holding, holding->base, holding->base + holding->size, &all, false));
         TRY(RETURNING_CALL(pool, unreserve, (void *)holding->base, holding->size));
-        atomic_fetch_sub(&reserved_addresses, holding->size);
+        os_count_addresses(-holding->size);
         pieces_destroy(holding);
         return TARN_OK;
     }

@@ -5,9 +5,6 @@
 
 #include "pool/pool.h"
 
-/* The most addresses that a new range should take on speculation, given the process's others. */
-size_t region_address_share(void);
-
 uint64_t region_id(const tarn_region *region);
 
 /* The highest backing id under a span. Replacing any of its memory gives a higher one. */

@@ -290,3 +290,16 @@ ISOLATED_TEST(a_full_disk_fails_the_allocation)
     fill_up(scratch, 9, "No space left");
     fill_up(spec_with("file_size=1G"), 9, "No space left");
 }
+
+TEST(hundreds_of_file_pools_fit_in_the_address_space)
+{
+    tarn_pool *pools[ROUNDS(700)] = {0};
+    char spec[64];
+
+    prepare_file(NULL);
+    snprintf(spec, sizeof spec, "host,file=%s", folder);
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        CHECK_OK(tarn_pool_open(spec, &pools[i]));
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        CHECK_OK(tarn_pool_destroy(pools[i]));
+}
