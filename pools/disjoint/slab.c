@@ -220,6 +220,8 @@ tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_cla
 
     lock_take(&shard->lock);
     slab->extent = extent;
+    if (extent) /* the caller may find a block elsewhere first, and leave this slab empty */
+        set_kept(shard, slab, true);
     list_push(extent ? &shard->with_room[size_class] : &shard->dissolved[size_class],
               &slab->in_shard);
     lock_drop(&shard->lock);
