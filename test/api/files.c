@@ -296,6 +296,9 @@ TEST(hundreds_of_file_pools_fit_in_the_address_space)
     tarn_pool *pools[ROUNDS(700)] = {0};
     char spec[64];
 
+#ifdef TEST_EMULATED
+    test_skip("the emulator has too few addresses");
+#endif
     prepare_file(NULL);
     snprintf(spec, sizeof spec, "host,file=%s", folder);
     for (size_t i = 0; i < COUNT_OF(pools); i++)

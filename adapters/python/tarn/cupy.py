@@ -57,10 +57,18 @@ def install(settings: str | None = None) -> None:
 
     _native.configure(settings)
     current_stream, current_device = cuda.get_current_stream, cuda.get_device_id
+    has_one_gpu = cuda.runtime.getDeviceCount() == 1
+    latest: tuple[Any, int, int, Any] = (None, 0, 0, None)
 
+    # This runs for every array, so it asks CuPy for as little as it can.
     def allocate(size: int) -> object:
-        device = current_device()
-        lease = _lease(current_stream(device), device, get_ident())
+        nonlocal latest
+        device = 0 if has_one_gpu else current_device()
+        stream, thread = current_stream(device), get_ident()
+        latest_stream, latest_device, latest_thread, lease = latest
+        if stream is not latest_stream or device != latest_device or thread != latest_thread:
+            lease = _lease(stream, device, thread)
+            latest = (stream, device, thread, lease)
         pointer = lease.malloc(size)
         return pointer if pointer.ptr or not size else _retry(lease, size)
 
