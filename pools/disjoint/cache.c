@@ -18,7 +18,6 @@
 void caches_init(struct caches *caches, tarn_pool *pool)
 {
     caches->budget = pool->settings.thread_cache;
-    caches->kept_slab_bytes = min_size(caches->budget, pool->settings.idle_limit);
     /* Without that barrier an idle thread's cache could never be reclaimed. */
     caches->slot = caches->budget > 0 && os_can_fence_threads() ? thread_slot_claim() : NO_SLOT;
     heap_init(&caches->slabs.heap, pool, true, caches->slot);

@@ -30,6 +30,7 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
+    pool->caches.kept_slab_bytes = pool->has_idle_limit ? 0 : pool->caches.budget;
     pool->caches.slabs.large = &pool->large;
     heap_init(&pool->large, owner, false, NO_SLOT);
     sides_init(pool);

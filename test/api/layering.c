@@ -1,5 +1,6 @@
 /* What another allocator's interface needs, to be layered on Tarn. */
 #include "support/harness.h"
+#include "support/workers.h"
 
 #include <sys/mman.h>
 
@@ -73,6 +74,37 @@ TEST(pools_share_an_idle_limit)
     CHECK_LE(16 * MIB, tarn_budget_used(options.budget));
     CHECK_LE(tarn_budget_used(options.budget), 20 * MIB);
     CHECK_STATUS(tarn_budget_limit_idle(options.budget, 0), TARN_ERROR_BUSY);
+    CHECK_OK(tarn_budget_destroy(options.budget));
+}
+
+struct harvest {
+    tarn_pool *pool;
+    void *blocks[12 * KIB];
+};
+
+static void allocate_all(void *context, unsigned index)
+{
+    struct harvest *harvest = context;
+
+    (void)index;
+    for (size_t i = 0; i < COUNT_OF(harvest->blocks); i++)
+        harvest->blocks[i] = NOT_NULL(tarn_alloc(harvest->pool, KIB));
+}
+
+TEST(slabs_that_another_thread_empties_count_as_idle)
+{
+    struct harvest *harvest = test_scratch(sizeof *harvest);
+    tarn_pool_options options = {0};
+
+    REQUIRE_OK(tarn_budget_create(GIB, &options.budget));
+    REQUIRE_OK(tarn_budget_limit_idle(options.budget, MIB));
+    REQUIRE_OK(tarn_pool_create(tarn_pool_provider(open_pool("host")), &options, &harvest->pool));
+    test_defer(destroy_pool, harvest->pool);
+    CHECK_OK(tarn_free(tarn_alloc(harvest->pool, KIB))); /* takes a shard before the other thread */
+    threads_run(1, allocate_all, harvest);
+    for (size_t i = 0; i < COUNT_OF(harvest->blocks); i++)
+        CHECK_OK(tarn_free(harvest->blocks[i]));
+    CHECK_LE(tarn_budget_used(options.budget), 4 * MIB);
     CHECK_OK(tarn_budget_destroy(options.budget));
 }
 
