@@ -74,10 +74,10 @@ tarn_status tarn_free_from(tarn_pool *pool, void *ptr)
 {
     REQUIRE(pool);
 
-    struct record *record = tracker_find((uintptr_t)ptr);
-    if (UNLIKELY(!record || record_pool(record) != pool))
+    struct owner owner = find_owner(ptr);
+    if (UNLIKELY(owner.pool != pool))
         return free_from_outer(pool, ptr);
-    return LOAD(pool->free, relaxed)(LOAD(record->region, acquire), ptr);
+    return LOAD(pool->free, relaxed)(owner.region, ptr);
 }
 
 static size_t live_size(struct owner owner, const void *ptr)

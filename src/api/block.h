@@ -12,16 +12,28 @@ struct owner {
 
 tarn_status refuse_unowned(const void *ptr, const struct record *record);
 
+/* Pool and region are read under one version: after a racing free the record may be reused. */
+static ALWAYS_INLINE struct owner find_owner(const void *ptr)
+{
+    for (;;) {
+        uint64_t version = LOAD(tracker_version, acquire);
+        const struct record *record = tracker_walk((uintptr_t)ptr);
+        struct owner owner = {0};
+
+        if (LIKELY(record))
+            owner = (struct owner){record_pool(record), LOAD(record->region, acquire)};
+        if (LIKELY(version == LOAD(tracker_version, acquire)))
+            return owner;
+    }
+}
+
 static ALWAYS_INLINE struct owner owner_of(const void *ptr)
 {
-    struct record *record = tracker_find((uintptr_t)ptr);
-    tarn_pool *pool = record ? record_pool(record) : NULL;
+    struct owner owner = find_owner(ptr);
 
-    if (UNLIKELY(!pool)) {
-        refuse_unowned(ptr, record);
-        return (struct owner){0};
-    }
-    return (struct owner){pool, LOAD(record->region, acquire)};
+    if (UNLIKELY(!owner.pool))
+        refuse_unowned(ptr, tracker_find((uintptr_t)ptr));
+    return owner;
 }
 
 /* The start of the live block around `ptr`, with its size. NULL with the error set. */

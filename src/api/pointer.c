@@ -81,7 +81,7 @@ tarn_status tarn_pointer_affinity(const void *ptr, tarn_affinity *affinity)
 
 COLD tarn_status refuse_unowned(const void *ptr, const struct record *record)
 {
-    if (!record)
+    if (!record || record_pool(record)) /* a pool took the address after the caller looked */
         return fail_unknown_pointer(ptr);
     if (record_is_import(record))
         return refuse_import(ptr);

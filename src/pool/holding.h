@@ -13,7 +13,7 @@ struct piece {
 
 struct holding {
     struct link in_pool;
-    tarn_pool *pool;
+    tarn_pool *pool; /* constant; what follows is cleared when the holding is used again */
     struct record *record;
     uintptr_t base; /* what the provider gave, which may have been padded for alignment */
     size_t size;

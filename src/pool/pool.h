@@ -37,6 +37,7 @@ struct tarn_pool {
 
     _Alignas(64) struct lock lock; /* RANK_REGIONS; guards the rest */
     struct list holdings;
+    struct list spare_holdings;
     size_t charged_bytes;         /* reserved, or about to be */
     atomic_size_t reserved_bytes; /* may be read without the lock */
     size_t peak_reserved_bytes;

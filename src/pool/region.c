@@ -15,6 +15,31 @@ static struct run whole_grant(const struct holding *grant)
     return (struct run){grant->base, grant->size, {.id = grant->id}};
 }
 
+static struct holding *holding_get(tarn_pool *pool)
+{
+    lock_take(&pool->lock);
+    struct holding *holding = LIST_FIRST(&pool->spare_holdings, struct holding, in_pool);
+    if (holding)
+        list_remove(&holding->in_pool);
+    lock_drop(&pool->lock);
+
+    if (holding)
+        memset(&holding->record, 0, sizeof *holding - offsetof(struct holding, record));
+    else if ((holding = META_NEW(struct holding)))
+        holding->pool = pool;
+    return holding;
+}
+
+/* Kept until the pool goes: the loser of a racing double free still reads `pool` from it. */
+static void holding_put(struct holding *holding)
+{
+    tarn_pool *pool = holding->pool;
+
+    lock_take(&pool->lock);
+    list_push(&pool->spare_holdings, &holding->in_pool);
+    lock_drop(&pool->lock);
+}
+
 /* A user's provider may hand out blocks of another pool. */
 static void bind_if_nested(tarn_provider *provider, uintptr_t base)
 {
@@ -144,15 +169,14 @@ static tarn_status obtain(tarn_pool *pool, size_t size, size_t alignment, tarn_r
 
     TRY(provider_check_owner(pool->provider));
 
-    struct holding *holding = META_NEW(struct holding);
+    struct holding *holding = holding_get(pool);
     if (!holding)
         return self.status;
-    holding->pool = pool;
     pool_begin_transfer(pool);
     tarn_status status = get(holding, size, alignment, region);
     pool_end_transfer(pool);
     if (status != TARN_OK)
-        META_DELETE(holding);
+        holding_put(holding);
     return status;
 }
 
@@ -221,7 +245,7 @@ static tarn_status release(struct holding *holding, tarn_region *region)
     holding->record = NULL;
     if (give_back(holding) == TARN_OK) {
         set_listed(holding, false);
-        META_DELETE(holding);
+        holding_put(holding);
         return TARN_OK;
     }
     error_save(&error);
@@ -298,6 +322,8 @@ tarn_status regions_release(tarn_pool *pool)
         set_listed(holding, false);
         META_DELETE(holding);
     }
+    LIST_FOR_EACH (struct holding, holding, &pool->spare_holdings, in_pool)
+        META_DELETE(holding);
     pool_end_transfer(pool);
     return error.status == TARN_OK ? TARN_OK : error_restore(&error);
 }
