@@ -66,8 +66,7 @@ static void *capped_find_block(tarn_region *region, const void *ptr, size_t *siz
 
 static bool capped_resize(tarn_region *region, void *ptr, size_t size)
 {
-    return region->label != PROXY_LABEL &&
-           is_pooled(((struct holding *)region->internal)->pool, size) &&
+    return region->label != PROXY_LABEL && is_pooled(region_pool(region), size) &&
            disjoint_pool_ops.resize(region, ptr, size);
 }
 

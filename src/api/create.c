@@ -81,7 +81,7 @@ static void *alloc_through_table(void *pool, size_t size)
 
 static tarn_status free_through_table(tarn_region *region, void *ptr)
 {
-    tarn_pool *pool = ((struct holding *)region->internal)->pool;
+    tarn_pool *pool = region_pool(region);
 
     if (is_recorded(pool))
         record_free(pool, ptr, NO_STREAM);

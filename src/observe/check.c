@@ -38,7 +38,7 @@ bool check_is_wanted(const tarn_pool *pool)
 
 static struct checker *checker_of(const tarn_region *region)
 {
-    return ((struct holding *)region->internal)->pool->state;
+    return region_pool(region)->state;
 }
 
 /* Valgrind's leak search gives up if it is told of one block inside another. */

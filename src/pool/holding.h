@@ -26,4 +26,10 @@ struct holding {
     unsigned granule_shift;
 };
 
+/* Valid for as long as the pool lives, even after the region is released. */
+static inline tarn_pool *region_pool(const tarn_region *region)
+{
+    return ((const struct holding *)region->internal)->pool;
+}
+
 #endif

@@ -90,7 +90,7 @@ static void unlink_entry(struct ordering *ordering, struct entry *entry)
 /* The way in for every free of a pool that has had an entry. */
 static tarn_status free_with_marks(tarn_region *region, void *ptr)
 {
-    tarn_pool *pool = ((struct holding *)region->internal)->pool;
+    tarn_pool *pool = region_pool(region);
 
     if (is_recorded(pool))
         record_free(pool, ptr, NO_STREAM);
