@@ -133,12 +133,16 @@ static struct span within_slot(struct span span, size_t index, size_t level)
 
 static bool is_uniform(tracker_slot *node, size_t level)
 {
-    uintptr_t first = LOAD(node[0], relaxed);
+    /* Each slot against the next. Only the lock's holder writes them, so plain reads do. */
+    return memcmp(node, node + 1, (slot_count(level) - 1) * sizeof *node) == 0;
+}
 
-    for (size_t i = slot_count(level) - 1; i > 0; i--)
-        if (LOAD(node[i], relaxed) != first)
-            return false;
-    return true;
+/* An unused node is uniform, being new or folded, and most often holds the value already. */
+static void fill_unused(tracker_slot *node, size_t level, uintptr_t value)
+{
+    if (LOAD(node[0], relaxed) != value)
+        for (size_t i = 0, count = slot_count(level); i < count; i++)
+            STORE(node[i], value, release);
 }
 
 /* Some value under the span other than `expected`, or `expected` if there is none. */
@@ -173,8 +177,7 @@ static void repaint(tracker_slot *node, size_t level, struct span span, uintptr_
         }
         if (slot == from && level + 1 < TRACKER_LEVELS) {
             below = stock_take(level + 1);
-            for (size_t j = 0, count = slot_count(level + 1); j < count; j++)
-                STORE(below[j], from, release);
+            fill_unused(below, level + 1, from);
             STORE(node[i], (uintptr_t)below + SLOT_IS_NODE, release);
         }
         if (!below)
