@@ -57,6 +57,7 @@ target_compile_definitions(tarn-bench PRIVATE INSTALLED_TRACES="${bin_to_data}/t
     BUILT_TRACES="../share/tarn/traces")
 file(COPY traces DESTINATION ${PROJECT_BINARY_DIR}/share/tarn)
 
+tarn_run_path(tarn-bench ${program_run_path})
 install(TARGETS tarn-bench)
 install(DIRECTORY traces DESTINATION ${CMAKE_INSTALL_DATADIR}/tarn)
 install(FILES peer.h DESTINATION ${CMAKE_INSTALL_DATADIR}/tarn)

@@ -10,7 +10,16 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set(CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}" "$ORIGIN")
+
+# For what is installed. CMake would pad the build's run path with empty entries, to leave room for
+# the installed one, and the loader would then look for drivers in the current folder.
+function(tarn_run_path target)
+    set(entries ${ARGN})
+    list(REMOVE_DUPLICATES entries)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "${entries}"
+        BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+set(program_run_path $ORIGIN/${bin_to_lib} $ORIGIN/../lib)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wformat=2

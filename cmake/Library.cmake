@@ -56,6 +56,7 @@ endforeach()
 add_library(tarn SHARED $<TARGET_OBJECTS:tarn_objects>)
 set_target_properties(tarn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
     LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/tarn.map)
+tarn_run_path(tarn $ORIGIN)
 # nodelete: pools, and the threads that cache them, outlive any one dlclose.
 target_link_options(tarn PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/tarn.map
     LINKER:-z,nodelete LINKER:-Bsymbolic-functions)

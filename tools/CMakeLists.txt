@@ -7,6 +7,7 @@ target_link_libraries(tarn-command PRIVATE tarn tarn_support tarn_trace
 # The report reads specs of devices that are absent, with the library's own rules for text.
 target_sources(tarn-command PRIVATE ${PROJECT_SOURCE_DIR}/src/base/text.c)
 target_include_directories(tarn-command PRIVATE ${PROJECT_SOURCE_DIR}/src)
+tarn_run_path(tarn-command ${program_run_path})
 install(TARGETS tarn-command)
 
 if(TARN_TESTS)

@@ -17,7 +17,7 @@ target_link_libraries(tarn_malloc PRIVATE tarn ${CMAKE_DL_LIBS})
 target_compile_options(tarn_malloc PRIVATE -fno-builtin -fno-plt -fsemantic-interposition
     -funwind-tables -ftls-model=initial-exec)
 target_link_options(tarn_malloc PRIVATE LINKER:-z,now LINKER:-z,nodelete)
-set_target_properties(tarn_malloc PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+tarn_run_path(tarn_malloc $ORIGIN)
 install(TARGETS tarn_malloc)
 
 if(TARN_TESTS)

@@ -9,9 +9,9 @@ target_compile_options(tarn_umf PRIVATE -fno-plt -fno-semantic-interposition -fa
 # nodelete: Tarn may call its tables and its logger until the process ends.
 target_link_options(tarn_umf PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
     LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
-# The second run path is for a copy that replaces UMF's file, with libtarn beside it.
 set_target_properties(tarn_umf PROPERTIES OUTPUT_NAME umf SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tarn
-    INSTALL_RPATH "$ORIGIN/..;$ORIGIN" BUILD_WITH_INSTALL_RPATH ON
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# The second is for a copy that replaces UMF's file, with libtarn beside it.
+tarn_run_path(tarn_umf $ORIGIN/.. $ORIGIN)
 install(TARGETS tarn_umf LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tarn)

@@ -61,6 +61,7 @@ if(TARN_SANITIZE MATCHES thread)
     target_sources(tarn_jemalloc INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/tsan.c>)
 endif()
 
+tarn_run_path(tarn_jemalloc $ORIGIN)
 install(TARGETS tarn_jemalloc EXPORT tarn)
 configure_file(tarn-jemalloc.pc.in tarn-jemalloc.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tarn-jemalloc.pc

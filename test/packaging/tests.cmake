@@ -10,6 +10,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 tarn_test(headers ${CMAKE_CURRENT_LIST_DIR}/headers.sh ${CMAKE_C_COMPILER}
     ${PROJECT_SOURCE_DIR}/include)
+tarn_test(run-paths ${CMAKE_CURRENT_LIST_DIR}/run-paths.sh ${PROJECT_BINARY_DIR})
 tarn_test(layers ${CMAKE_CURRENT_LIST_DIR}/layers.sh ${PROJECT_SOURCE_DIR})
 
 # The installed files whose names users rely on, of the parts that are built.
