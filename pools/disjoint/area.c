@@ -21,6 +21,9 @@
 
 #define USUAL_CAPACITY (64 * GIB)
 
+/* A frugal pool fits small blocks too, and this keeps a cell's chain to a few of them. */
+#define FRUGAL_CELL_BYTES (16 * KIB)
+
 void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot)
 {
     heap->pool = pool;
@@ -69,7 +72,9 @@ void heap_destroy(struct heap *heap)
  * areas get finer cells, since they take the small blocks that no slab had room for. */
 static unsigned cell_shift(const struct heap *heap, size_t size)
 {
-    size_t usual = clamp_size(heap->pool->settings.slab_limit, 4 * KIB, LARGEST_SLAB_BLOCK);
+    const struct settings *settings = &heap->pool->settings;
+    size_t usual = clamp_size(settings->slab_limit, 4 * KIB,
+                              settings->is_frugal ? FRUGAL_CELL_BYTES : LARGEST_SLAB_BLOCK);
 
     return heap->holds_slabs ? 0 : highest_bit(clamp_size(size / 64, 256, usual));
 }

@@ -37,11 +37,11 @@ struct pace {
 struct heap {
     _Alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
     struct pace pace;
-    atomic_size_t live_bytes;  /* may be read without the lock */
-    atomic_size_t other_bytes; /* of the large heap: see heap_tell_other_bytes */
-    size_t told_bytes;         /* of a side heap: its part of the large heap's other_bytes */
-    uint64_t allocations;
-    size_t unit; /* sizes and addresses are multiples of it */
+    atomic_size_t live_bytes;     /* may be read without the lock */
+    atomic_size_t other_bytes;    /* of the large heap: see heap_tell_other_bytes */
+    size_t told_bytes;            /* of a side heap: its part of the large heap's other_bytes */
+    _Atomic uint64_t allocations; /* may be read without the lock */
+    size_t unit;                  /* sizes and addresses are multiples of it */
     struct extent_store store;
 
     tarn_pool *pool;

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "pool/account.h"
+#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/side.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
@@ -52,6 +53,7 @@ static COLD void decay(struct disjoint *pool, bool was_quiet)
 {
     self.reclaiming = true;
     tarn_pool_collect(pool->pool, NULL);
+    frugal_begin(pool);
     caches_flush(&pool->caches, true);
     release_idle(pool, SIZE_MAX, !was_quiet);
     sides_forget_queues(pool);
@@ -70,7 +72,7 @@ bool decay_look(struct disjoint *pool)
 
     if (now != last_look) {
         STORE(pool->last_look_ms, now, relaxed);
-        sides_watch_queues(pool, now - last_look);
+        frugal_watch(pool, now - last_look, sides_watch_queues(pool, now - last_look));
     }
     if (now - last_ageing >= decay_ms && !self.reclaiming && self.transfer_depth == 0 &&
         atomic_compare_exchange_strong(&pool->last_ageing_ms, &last_ageing, now))

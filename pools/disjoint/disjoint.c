@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "pool/account.h"
 #include "pools/disjoint/census.h"
+#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/lane.h"
 #include "pools/disjoint/large.h"
 #include "pools/disjoint/small.h"
@@ -23,18 +24,21 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
         return TARN_ERROR_OUT_OF_MEMORY;
     pool->pool = owner;
     pool->unit_mask = owner->block_alignment - 1;
-    pool->slab_limit = owner->block_alignment <= PAGE_BYTES ? owner->settings.slab_limit : 0;
-    pool->slab_limit = min_size(pool->slab_limit, owner->settings.largest_pooled);
+    if (owner->block_alignment <= PAGE_BYTES)
+        pool->full_slab_limit =
+            min_size(owner->settings.slab_limit, owner->settings.largest_pooled);
+    atomic_init(&pool->slab_limit, pool->full_slab_limit);
     pool->shares_idle_limit = budget_limits_idle(owner->budget);
     pool->has_idle_limit = owner->settings.idle_limit != UNLIMITED || pool->shares_idle_limit;
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
-    pool->caches.kept_slab_bytes = pool->has_idle_limit ? 0 : pool->caches.budget;
+    pool->caches.kept_slab_bytes = pool->has_idle_limit ? 0 : owner->settings.thread_cache;
     pool->caches.slabs.large = &pool->large;
     heap_init(&pool->large, owner, false, NO_SLOT);
     sides_init(pool);
-    owner->cached_limit = pool->slab_limit;
+    frugal_begin(pool);
+    owner->cached_limit = pool->full_slab_limit;
     owner->cache_slot = pool->caches.slot;
     *state = pool;
     return TARN_OK;
@@ -58,7 +62,7 @@ static NOINLINE void *disjoint_alloc(void *state, size_t size, size_t alignment)
     size_t last_byte = (max_size(size, 1) - 1) | (alignment - 1);
 
     /* A slab is aligned only to a page. */
-    if (last_byte < pool->slab_limit && alignment <= PAGE_BYTES)
+    if (fits_a_slab(pool, last_byte) && alignment <= PAGE_BYTES)
         return small_alloc(pool, last_byte, alignment, NULL);
     return alignment <= pool->large.unit
                ? large_alloc(heap_for(pool, size), size, NULL)
@@ -70,15 +74,16 @@ static NOINLINE void *disjoint_alloc(void *state, size_t size, size_t alignment)
 static void *disjoint_alloc_plain(void *state, size_t size)
 {
     struct disjoint *pool = state;
-    void *block = size > pool->slab_limit ? large_alloc(heap_for(pool, size), size, NULL)
-                                          : disjoint_alloc(pool, size, pool->large.unit);
+    void *block = size > LOAD(pool->slab_limit, relaxed)
+                      ? large_alloc(heap_for(pool, size), size, NULL)
+                      : disjoint_alloc(pool, size, pool->large.unit);
 
     return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
 }
 
 void *disjoint_alloc_zeroed(void *state, size_t size)
 {
-    return large_alloc_zeroed(state, size);
+    return fits_a_slab(state, size - 1) ? NULL : large_alloc_zeroed(state, size);
 }
 
 static NOINLINE tarn_status free_within_idle_limit(struct disjoint *pool, struct area *area,
@@ -138,7 +143,7 @@ static bool disjoint_resize(tarn_region *region, void *ptr, size_t size)
     struct heap *heap = area->heap;
 
     /* A block that has become small moves to a slab, or it would pin a hole. */
-    if (area->pages || size <= heap->owner->slab_limit ||
+    if (area->pages || size <= LOAD(heap->owner->slab_limit, relaxed) ||
         size > (heap->number == LARGE_HEAP ? SIZE_LIMIT / 2 : THREAD_HEAP_LIMIT))
         return false;
     size = align_up(size, heap->unit);
@@ -182,7 +187,7 @@ static void disjoint_stats(void *state, tarn_stats *stats)
     for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
         lock_take(&heap->lock);
         stats->live_bytes += heap->live_bytes;
-        stats->allocations += heap->allocations;
+        stats->allocations += LOAD(heap->allocations, relaxed);
         lock_drop(&heap->lock);
     }
 }

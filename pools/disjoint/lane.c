@@ -87,7 +87,7 @@ void *disjoint_lane_alloc(void *handle, size_t size)
     struct disjoint *pool = lane->pool;
     size_t last_byte = (max_size(size, 1) - 1) | pool->unit_mask;
 
-    if (last_byte >= pool->slab_limit)
+    if (!fits_a_slab(pool, last_byte))
         return alloc_large(lane, size);
 
     struct stack *stack = &lane->stacks[class_of(last_byte)];

@@ -25,7 +25,7 @@ static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *bloc
 {
     span_index(block);
     large_count(heap, block->size);
-    heap->allocations++;
+    count_one(&heap->allocations);
     return (void *)block->base;
 }
 

@@ -49,16 +49,18 @@ COLD struct heap *side_create(struct disjoint *pool, size_t number)
     return first;
 }
 
-void sides_watch_queues(struct disjoint *pool, uint64_t milliseconds)
+bool sides_watch_queues(struct disjoint *pool, uint64_t milliseconds)
 {
     struct heap *middle = LOAD(pool->heaps[MIDDLE_HEAP], acquire);
     uint64_t waits = atomic_exchange(&pool->large.lock.waits, 0);
 
     if (middle)
         waits += atomic_exchange(&middle->lock.waits, 0);
-    if (waits > CROWDED_WAITS_A_MILLISECOND * milliseconds &&
-        LOAD(pool->side_limit, relaxed) == MIDDLE_LIMIT)
+    if (waits <= CROWDED_WAITS_A_MILLISECOND * milliseconds)
+        return false;
+    if (LOAD(pool->side_limit, relaxed) == MIDDLE_LIMIT)
         STORE(pool->side_limit, THREAD_HEAP_LIMIT, relaxed);
+    return true;
 }
 
 void sides_forget_queues(struct disjoint *pool)

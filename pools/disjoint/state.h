@@ -8,7 +8,7 @@
 enum { LARGE_HEAP, MIDDLE_HEAP, FIRST_THREAD_HEAP, HEAP_COUNT = FIRST_THREAD_HEAP + 32 };
 
 struct disjoint {
-    size_t slab_limit;        /* the largest block that slabs serve */
+    atomic_size_t slab_limit; /* the largest block that slabs serve now */
     size_t unit_mask;         /* the block alignment less one */
     atomic_size_t side_limit; /* the largest block that a side heap may take now */
     tarn_pool *pool;
@@ -23,7 +23,16 @@ struct disjoint {
 
     _Atomic uint64_t last_look_ms;
     _Atomic uint64_t last_ageing_ms;
+
+    /* See frugal.h. */
+    size_t full_slab_limit;
+    _Atomic uint64_t watched_allocations;
 };
+
+static ALWAYS_INLINE bool fits_a_slab(const struct disjoint *pool, size_t last_byte)
+{
+    return last_byte < LOAD(pool->slab_limit, relaxed);
+}
 
 /* Steps through the heaps that exist, from NULL to NULL. */
 static inline struct heap *next_heap(struct disjoint *pool, const struct heap *current)

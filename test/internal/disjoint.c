@@ -3,6 +3,7 @@
 #include "pools/disjoint/disjoint.h"
 #include "base/meta.h"
 #include "pool/pool.h"
+#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/side.h"
 
 #include "support/pools.h"
@@ -165,6 +166,83 @@ TEST(crowded_threads_get_heaps_of_their_own)
     CHECK(next_heap(state, &state->large)->number >= FIRST_THREAD_HEAP);
     CHECK(!disjoint_verify(work.pool));
     CHECK_LE(stats_of(work.pool).live_bytes, stats_of(work.pool).peak_live_bytes);
+    for (size_t i = 0; i < SLOTS; i++)
+        CHECK_OK(tarn_free(work.blocks[i]));
+    check_drains(work.pool);
+}
+
+static bool comes_from_a_slab(tarn_pool *pool, size_t size)
+{
+    void *block = NOT_NULL(tarn_alloc(pool, size));
+    bool is_rounded = tarn_usable_size(block) > size;
+
+    CHECK_OK(tarn_free(block));
+    return is_rounded;
+}
+
+/* Real rates depend on the machine, so the pool is told how much time has passed. */
+TEST(a_frugal_pool_fits_exactly_until_it_is_busy_and_again_after_decay)
+{
+    tarn_pool *pool = pool_open("host,frugal=on,decay=never");
+    struct disjoint *state = pool->state;
+
+    CHECK(comes_from_a_slab(pool, 3 * KIB + 16));
+    CHECK(!comes_from_a_slab(pool, 4 * KIB + 16));
+    atomic_fetch_add(&state->large.allocations, 5000);
+    frugal_watch(state, 10, false);
+    CHECK(!comes_from_a_slab(pool, 100 * KIB));
+    CHECK_EQ(state->caches.budget, MIB);
+
+    atomic_fetch_add(&state->large.allocations, 5000);
+    frugal_watch(state, 4, false);
+    CHECK(comes_from_a_slab(pool, 100 * KIB));
+    CHECK_EQ(state->caches.budget, 16 * MIB);
+
+    REQUIRE_OK(tarn_setting_set(pool, "decay", "0"));
+    leave_idle(pool, MIB);
+    CHECK(!comes_from_a_slab(pool, 100 * KIB));
+    CHECK_EQ(state->caches.budget, MIB);
+}
+
+TEST(a_crowded_frugal_pool_goes_only_as_far_as_its_settings)
+{
+    tarn_pool *pool = pool_open("host,frugal=on,slab_limit=64K");
+
+    frugal_watch(pool->state, 1, true);
+    CHECK(comes_from_a_slab(pool, 50 * KIB));
+    CHECK(!comes_from_a_slab(pool, 100 * KIB));
+}
+
+static void churn_while_limits_change(void *context, unsigned index)
+{
+    tarn_pool *pool = ((struct workload *)context)->pool;
+    void **blocks = ((struct workload *)context)->blocks + (size_t)index * SLOTS / 4;
+    uint64_t random = test_seed() + index;
+
+    for (int step = 0; step < ROUNDS(20000); step++) {
+        void **block = &blocks[random_below(&random, SLOTS / 4)];
+        size_t size = 1 + random_size(&random, 19);
+
+        if (step % 100 == 0)
+            frugal_begin(pool->state);
+        if (step % 100 == 50)
+            frugal_watch(pool->state, 1, true);
+        if (step % 3 == 0) {
+            *block = NOT_NULL(tarn_realloc(pool, *block, size));
+        } else {
+            CHECK_OK(tarn_free(*block));
+            *block = NOT_NULL(tarn_alloc(pool, size));
+        }
+        CHECK_LE(size, tarn_usable_size(*block));
+    }
+}
+
+TEST(blocks_outlive_changes_of_the_frugal_limits)
+{
+    struct workload work = {.pool = pool_open("host,frugal=on")};
+
+    threads_run(4, churn_while_limits_change, &work);
+    CHECK(!disjoint_verify(work.pool));
     for (size_t i = 0; i < SLOTS; i++)
         CHECK_OK(tarn_free(work.blocks[i]));
     check_drains(work.pool);
