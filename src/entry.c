@@ -72,46 +72,46 @@ void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)
     return block ? block : alloc_and_zero(pool, bytes);
 }
 
-static NOINLINE tarn_status free_anywhere(void *ptr)
+static NOINLINE tarn_status free_unowned(void *ptr)
 {
-    if (!ptr)
-        return TARN_OK;
+    return ptr ? refuse_unowned(ptr, tracker_find((uintptr_t)ptr)) : TARN_OK;
+}
 
-    struct owner owner = owner_of(ptr);
-    return owner.pool ? LOAD(owner.pool->free, relaxed)(owner.region, ptr) : self.status;
+/* The record of the address, if that lies in the range where this thread last freed a small block.
+ * A range's record stays for as long as its pool, so no version need be checked. */
+static ALWAYS_INLINE const struct record *recent_record(const struct thread *thread, void *ptr)
+{
+    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
+    const struct record *record = (const struct record *)slot;
+
+    return LIKELY(slot_is_record(slot)) && LIKELY(record_id(record) == thread->recent.id) &&
+                   LIKELY(LOAD(record_pool(record)->free, relaxed) == disjoint_free)
+               ? record
+               : NULL;
 }
 
 tarn_status tarn_free(void *ptr)
 {
-    /* A record in the root was reached through no node that could have been reused, and it stays
-     * while its block is live. So the version need not be checked. */
-    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
-    struct record *record = (struct record *)slot;
     struct thread *thread = self.thread;
+    const struct record *recent = recent_record(thread, ptr);
 
-    if (UNLIKELY(!slot_is_record(slot)))
-        return free_anywhere(ptr);
-
-    tarn_pool *pool = record_pool(record);
-    if (LIKELY(record_id(record) == thread->recent.id) &&
-        LIKELY(LOAD(pool->free, relaxed) == disjoint_free))
+    if (LIKELY(recent))
         return LIKELY(small_free_in_recent(thread, ptr))
                    ? TARN_OK
                    : small_free_shared(
-                         CONTAINER_OF(LOAD(record->region, acquire), struct area, region), ptr);
-    return LIKELY(pool) ? LOAD(pool->free, relaxed)(LOAD(record->region, acquire), ptr)
-                        : free_anywhere(ptr);
+                         CONTAINER_OF(LOAD(recent->region, acquire), struct area, region), ptr);
+
+    struct owner owner = find_owner(ptr);
+    return LIKELY(owner.pool) ? LOAD(owner.pool->free, relaxed)(owner.region, ptr)
+                              : free_unowned(ptr);
 }
 
 void tarn_free_cached(tarn_pool *pool, void *ptr, void (*otherwise)(void *ptr))
 {
-    uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
-    struct record *record = (struct record *)slot;
     struct thread *thread = self.thread;
+    const struct record *recent = recent_record(thread, ptr);
 
-    if (UNLIKELY(!slot_is_record(slot)) || UNLIKELY(record_id(record) != thread->recent.id) ||
-        UNLIKELY(record_pool(record) != pool) ||
-        UNLIKELY(LOAD(pool->free, relaxed) != disjoint_free) ||
+    if (UNLIKELY(!recent) || UNLIKELY(record_pool(recent) != pool) ||
         UNLIKELY(!small_free_in_recent(thread, ptr)))
         otherwise(ptr);
 }
