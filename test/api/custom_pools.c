@@ -2,6 +2,7 @@
 #include "support/gpu.h"
 #include "support/pools.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define BLOCK_BYTES (2 * MIB)
@@ -163,6 +164,48 @@ TEST(a_registered_type_goes_by_its_name_which_no_other_can_take)
     tarn_pool_options options = {.settings = "pool=simple", .ops_argument = simple};
     tarn_pool *pool = pool_create(provider_of(GIB), options);
     CHECK(pool == simple->handle);
+}
+
+ISOLATED_TEST(a_full_registry_refuses_a_type_and_keeps_the_others)
+{
+    static tarn_pool_ops types[100];
+    static char names[COUNT_OF(types)][16];
+    tarn_status status = TARN_OK;
+
+    for (size_t i = 0; i < COUNT_OF(types) && status == TARN_OK; i++) {
+        (void)snprintf(names[i], sizeof names[i], "type%zu", i);
+        types[i] = simple_ops;
+        types[i].name = names[i];
+        status = tarn_pool_register(&types[i]);
+    }
+    CHECK_EQ(status, TARN_ERROR_UNSUPPORTED);
+    CHECK_ERROR_SAYS("only 64 pool types");
+
+    simple_pool *simple = test_scratch(sizeof *simple);
+    tarn_pool_options options = {.settings = "pool=type60", .ops_argument = simple};
+    tarn_pool *pool = pool_create(provider_of(GIB), options);
+    CHECK(pool == simple->handle);
+}
+
+TEST(a_released_range_gives_back_its_pieces_and_its_addresses)
+{
+    fake_provider *fake = fake_provider_create((fake_provider_options){.reserves = true});
+    tarn_pool *pool = simple_on(fake_provider_handle(fake))->handle;
+    tarn_region range = {0};
+
+    REQUIRE_OK(tarn_region_reserve(pool, 8 * FAKE_PROVIDER_GRANULE, &range));
+    uintptr_t base = range.base;
+    CHECK_OK(tarn_region_back(&range, base + FAKE_PROVIDER_GRANULE, 2 * FAKE_PROVIDER_GRANULE));
+
+    fake_provider_fail(fake, PROVIDER_UNRESERVE, 0, 1, TARN_ERROR_PROVIDER);
+    CHECK_STATUS(tarn_region_release(&range), TARN_ERROR_PROVIDER);
+    CHECK(tarn_pool_of((void *)base) == pool);
+
+    CHECK_OK(tarn_region_release(&range));
+    CHECK(tarn_pool_of((void *)base) == NULL);
+    CHECK_EQ(fake_provider_read(fake).reservations, 0);
+    CHECK_EQ(fake_provider_read(fake).used_bytes, 0);
+    CHECK_EQ(stats_of(pool).reserved_bytes, 0);
 }
 
 TEST(jemalloc_without_its_library_names_the_remedy)

@@ -118,6 +118,16 @@ TEST(a_free_from_the_wrong_pool_is_refused)
     CHECK_OK(tarn_free_from(pool, NULL));
 }
 
+TEST(a_realloc_in_the_wrong_pool_is_refused_and_keeps_the_block)
+{
+    void *block = NOT_NULL(tarn_alloc(open_pool("host,name=one"), 100));
+
+    CHECK_FAILS(tarn_realloc(open_pool("host,name=other"), block, 200),
+                TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_ERROR_SAYS("of pool 'one', not of pool 'other'");
+    CHECK_OK(tarn_free(block));
+}
+
 TEST(a_fixed_provider_takes_back_any_run_of_its_grants)
 {
     static _Alignas(4096) char buffer[16 * KIB];
@@ -169,4 +179,18 @@ TEST(pool_types_are_known_by_name)
 {
     CHECK(tarn_pool_type_exists("exact"));
     CHECK(!tarn_pool_type_exists("hoard"));
+}
+
+TEST(a_block_keeps_its_contents_as_it_is_resized_across_largest_pooled)
+{
+    tarn_pool *pool = open_pool("host,check=off,largest_pooled=1M");
+    char *first = NOT_NULL(tarn_alloc(pool, 400 * KIB));
+
+    first[0] = 'k';
+    REQUIRE(tarn_realloc(pool, first, 800 * KIB) == first);
+
+    char *unpooled = NOT_NULL(tarn_realloc(pool, first, 8 * MIB));
+    size_t reserved = reserved_by(pool);
+    CHECK_EQ(*(char *)NOT_NULL(tarn_realloc(pool, unpooled, 300 * KIB)), 'k');
+    CHECK_EQ(reserved_by(pool), reserved - 8 * MIB);
 }

@@ -28,6 +28,30 @@ TEST(a_bad_table_is_refused)
                  TARN_ERROR_INVALID_ARGUMENT);
 }
 
+static void check_refused(tarn_provider_ops ops, tarn_provider_info info, const char *cause)
+{
+    tarn_provider *provider = NULL;
+
+    CHECK_STATUS(tarn_provider_create_custom(&ops, NULL, &info, &provider),
+                 TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_ERROR_SAYS(cause);
+}
+
+TEST(a_table_that_contradicts_itself_or_its_info_is_refused)
+{
+    const tarn_provider_ops *whole = NULL;
+    void *state = NULL;
+
+    REQUIRE_OK(tarn_provider_get_ops(fake_provider_handle(inaccessible_fake()), &whole, &state));
+
+    tarn_provider_ops ops = *whole;
+    check_refused(ops, (tarn_provider_info){.granule = 3 * MIB}, "granule");
+    check_refused(ops, (tarn_provider_info){.granule = 2 * GIB}, "granule");
+    check_refused(ops, (tarn_provider_info){.block_alignment = 48}, "block alignment");
+    ops.unback = NULL;
+    check_refused(ops, (tarn_provider_info){0}, "all of reserve");
+}
+
 TEST(growth_in_a_range_needs_a_provider_that_reserves)
 {
     tarn_provider *provider =

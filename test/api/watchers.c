@@ -210,3 +210,21 @@ TEST(a_watcher_of_another_pool_waits_for_a_replay)
                              &(tarn_watcher){.backed = linger_in_replay, .context = cross}));
     threads_join(grower);
 }
+
+static void try_to_unwatch(void *base, size_t size, uint64_t id, void *context)
+{
+    CHECK_STATUS(tarn_pool_unwatch(((registry *)context)->pool, context), TARN_ERROR_BUSY);
+    CHECK_ERROR_SAYS("inside a watcher");
+    on_backed(base, size, id, context);
+}
+
+TEST(a_watcher_cannot_remove_itself)
+{
+    registry *known = registry_create();
+    tarn_watcher watcher = {.backed = try_to_unwatch, .released = on_released, .context = known};
+
+    known->pool = pool_open("host");
+    REQUIRE_OK(tarn_pool_watch(known->pool, &watcher));
+    NOT_NULL(tarn_alloc(known->pool, MIB));
+    CHECK_LE(MIB, known->bytes);
+}

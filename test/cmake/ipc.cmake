@@ -16,7 +16,6 @@ if(TARN_HAS_HIP)
     tarn_hip_test(ipc-regions test-ipc --spec hip:0,growth=regions)
     tarn_fake_hip_test(7 on ipc-range test-ipc --spec hip:0,growth=range)
 endif()
-# Sharing Level Zero's virtual memory needs a newer loader than Debian's.
 if(TARN_HAS_LEVEL_ZERO)
     tarn_gpu_test(level_zero ipc-regions test-ipc --spec level_zero:0,growth=regions)
 endif()

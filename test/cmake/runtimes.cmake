@@ -1,5 +1,5 @@
-# Intel's Level Zero adapters on the drop-in libumf.so.1 and the fake driver.
-if(NOT TARN_HAS_LEVEL_ZERO OR NOT TARN_BUILD_UMF)
+# Intel's runtime on the fake driver: its newer loader, and its adapters on the drop-in libumf.so.1.
+if(NOT TARN_HAS_LEVEL_ZERO)
     return()
 endif()
 
@@ -8,6 +8,16 @@ set(TARN_INTEL_RUNTIME ${PROJECT_SOURCE_DIR}/.deps/intel CACHE PATH
     "Where intel-sycl-rt and level-zero are installed, for the tests")
 set(intel_loader ${TARN_INTEL_RUNTIME}/lib/libur_loader.so)
 
+# Sharing virtual memory needs a newer loader than Debian's.
+if(EXISTS ${TARN_INTEL_RUNTIME}/lib/libze_loader.so.1)
+    add_test(NAME fake-level_zero-ipc-range COMMAND test-ipc --spec level_zero:0,growth=range)
+    set_tests_properties(fake-level_zero-ipc-range PROPERTIES TIMEOUT 300
+        ENVIRONMENT LD_LIBRARY_PATH=${TARN_INTEL_RUNTIME}/lib)
+endif()
+
+if(NOT TARN_BUILD_UMF)
+    return()
+endif()
 if(NOT EXISTS ${intel_loader} OR NOT EXISTS ${TARN_INTEL_RUNTIME}/include/ur_api.h)
     foreach(version v1 v2)
         tarn_test(umf-runtimes-${version} sh -c

@@ -165,6 +165,16 @@ TEST(stream_copies_work_in_every_direction)
     check_every_direction(blocks, count, &stream);
 }
 
+TEST(copying_or_filling_nothing_needs_no_memory)
+{
+    gpu_require();
+    test_stream stream = gpu_stream();
+    CHECK_OK(tarn_fill(NULL, 0, 0));
+    CHECK_OK(tarn_fill_async(NULL, 0, 0, stream.handle));
+    CHECK_OK(tarn_copy_async(NULL, NULL, 0, stream.handle));
+    CHECK_STATUS(tarn_fill_async(NULL, 0, 1, stream.handle), TARN_ERROR_INVALID_ARGUMENT);
+}
+
 TEST(stream_forms_queue_behind_earlier_work)
 {
     gpu_require();

@@ -62,6 +62,7 @@ static void use_after_free(void)
 static void correct_use(void)
 {
     tarn_stats stats;
+    tarn_census census;
     char *block = tarn_calloc(pool, 1, SIZE);
 
     EXPECT(block && block[SIZE - 1] == 0);
@@ -69,6 +70,8 @@ static void correct_use(void)
     block = tarn_realloc(pool, block, MIB);
     EXPECT(block && block[SIZE - 2] == 0);
     touch(block, MIB - 1);
+    EXPECT(tarn_pool_census(pool, &census) == TARN_OK && census.live_blocks == 1);
+    EXPECT(census.sizes[20] == 1); /* neither the zone after it nor the freed block counts */
     EXPECT(tarn_free(block + 16) != TARN_OK);
     EXPECT(tarn_free(block) == TARN_OK);
     EXPECT(tarn_free(block) != TARN_OK);
