@@ -10,6 +10,8 @@
 
 static _Thread_local umf_result_t last_error;
 
+static umf_result_t open_once(struct native *native);
+
 static void *refuse(umf_result_t result)
 {
     last_error = result;
@@ -51,12 +53,41 @@ void *native_aligned_malloc(void *state, size_t size, size_t alignment)
     return block ? block : native_failed();
 }
 
+/* A user's table that wraps a built-in one may never pass post_initialize on, as none written for
+ * UMF 1.0 does. So the table's calls open the pool if nothing has. */
+static bool is_ready(struct native *native)
+{
+    umf_result_t result = open_once(native);
+
+    if (result != SUCCESS)
+        refuse(result);
+    return result == SUCCESS;
+}
+
+static void *table_malloc(void *state, size_t size)
+{
+    return is_ready(state) ? native_malloc(state, size) : NULL;
+}
+
+static void *table_aligned_malloc(void *state, size_t size, size_t alignment)
+{
+    return is_ready(state) ? native_aligned_malloc(state, size, alignment) : NULL;
+}
+
+static umf_result_t table_free(void *state, void *ptr)
+{
+    TRY(open_once(state));
+    return native_free(state, ptr);
+}
+
 static void *native_calloc(void *state, size_t count, size_t size)
 {
     struct native *native = state;
 
     if (!is_malloc(native))
         return refuse(UNSUPPORTED);
+    if (!is_ready(native))
+        return NULL;
 
     void *block = tarn_calloc(native->pool, count, size);
     return block ? block : native_failed();
@@ -68,6 +99,8 @@ static void *native_realloc(void *state, void *ptr, size_t size)
 
     if (!is_malloc(native))
         return refuse(UNSUPPORTED);
+    if (!is_ready(native))
+        return NULL;
     if (ptr && size == 0)
         return refuse(native_free(native, ptr));
 
@@ -96,11 +129,13 @@ static umf_result_t native_last_error(void *state)
 /* UMF's figure is of idle memory, and Tarn's of all. */
 static umf_result_t native_trim(void *state, size_t keep_bytes)
 {
-    tarn_pool *pool = ((struct native *)state)->pool;
+    struct native *native = state;
     tarn_stats stats;
 
-    TRY(result_of(tarn_pool_stats(pool, &stats)));
-    return bridge_result(tarn_pool_trim(pool, stats.live_bytes + min_size(keep_bytes, SIZE_LIMIT)));
+    TRY(open_once(native));
+    TRY(result_of(tarn_pool_stats(native->pool, &stats)));
+    return bridge_result(
+        tarn_pool_trim(native->pool, stats.live_bytes + min_size(keep_bytes, SIZE_LIMIT)));
 }
 
 /* UMF keeps up to `capacity` slabs of each size, and has two sizes to a doubling: together 3.5
@@ -161,14 +196,11 @@ static umf_result_t open_bridge(struct native *native)
     return bridge_open(native->provider, options, &native->bridge);
 }
 
-static umf_result_t post_initialize(struct native *native)
+static umf_result_t open_pool(struct native *native)
 {
     tarn_provider_info info;
     tarn_setting alignment;
 
-    if (native->bridge)
-        return SUCCESS;
-    NEED(is_power_of_two(native->params.min_bucket_size) || native->params.type != DISJOINT);
     TRY(open_bridge(native));
     native->pool = native->bridge->pool;
     tarn_provider_get_info(native->bridge->provider, &info);
@@ -183,27 +215,43 @@ static umf_result_t post_initialize(struct native *native)
     return SUCCESS;
 }
 
+static umf_result_t open_once(struct native *native)
+{
+    if (LIKELY(LOAD(native->is_open, acquire)))
+        return SUCCESS;
+    pthread_mutex_lock(&native->opening);
+
+    umf_result_t result = native->bridge ? SUCCESS : open_pool(native);
+    STORE(native->is_open, result == SUCCESS, release); /* for the load above */
+    pthread_mutex_unlock(&native->opening);
+    return result;
+}
+
 static umf_result_t query_params(struct native *native, struct query query)
 {
-    struct pool_params *params = &native->params;
+    struct pool_params params = native->params;
     const struct {
         const char *path;
         void *field;
         size_t size;
     } fields[] = {
-        {"params.slab_min_size", &params->slab_min_size, sizeof(size_t)},
-        {"params.max_poolable_size", &params->max_poolable_size, sizeof(size_t)},
-        {"params.capacity", &params->capacity, sizeof(size_t)},
-        {"params.min_bucket_size", &params->min_bucket_size, sizeof(size_t)},
-        {"params.pool_trace", &params->trace, sizeof(int)},
+        {"params.slab_min_size", &params.slab_min_size, sizeof(size_t)},
+        {"params.max_poolable_size", &params.max_poolable_size, sizeof(size_t)},
+        {"params.capacity", &params.capacity, sizeof(size_t)},
+        {"params.min_bucket_size", &params.min_bucket_size, sizeof(size_t)},
+        {"params.pool_trace", &params.trace, sizeof(int)},
     };
 
-    for (size_t i = 0; params->type == DISJOINT && i < COUNT_OF(fields); i++) {
+    for (size_t i = 0; params.type == DISJOINT && i < COUNT_OF(fields); i++) {
         if (!query_is(query, fields[i].path))
             continue;
-        if (native->bridge && query.type == CTL_QUERY_WRITE)
+        if (native->is_open && query.type == CTL_QUERY_WRITE)
             return UNSUPPORTED;
-        return query_number(query, fields[i].field, fields[i].size);
+        TRY(query_number(query, fields[i].field, fields[i].size));
+        NEED(is_power_of_two(params.min_bucket_size));
+        if (query.type == CTL_QUERY_WRITE)
+            native->params = params;
+        return SUCCESS;
     }
     return NO_SUCH_PATH;
 }
@@ -213,6 +261,8 @@ static umf_result_t query_stats(struct native *native, struct query query)
     tarn_stats stats;
     tarn_census census;
 
+    if (query.type == CTL_QUERY_READ)
+        TRY(open_once(native));
     TRY(result_of(tarn_pool_stats(native->pool, &stats)));
     if (query_is(query, "stats.used_memory"))
         return query_figure(query, stats.live_bytes);
@@ -234,7 +284,7 @@ static umf_result_t native_ctl(CTL_PARAMETERS)
     struct query query = CTL_QUERY;
 
     if (query_is(query, "post_initialize"))
-        return type == CTL_QUERY_RUNNABLE ? post_initialize(native) : INVALID;
+        return type == CTL_QUERY_RUNNABLE ? open_once(native) : INVALID;
     if (query_is(query, "name"))
         return query_text(query, native->params.name, sizeof native->params.name);
     if (strncmp(path, "buckets.", strlen("buckets.")) == 0)
@@ -249,8 +299,10 @@ static umf_result_t initialize(enum pool_type type, struct provider *provider,
     if (!params || type == PROXY)
         params = &default_params[type];
     NEED(provider && params->type == type);
-    return new_object((void *)state, &(struct native){.provider = provider, .params = *params},
-                      sizeof(struct native));
+    TRY(new_object((void *)state, &(struct native){.provider = provider, .params = *params},
+                   sizeof(struct native)));
+    pthread_mutex_init(&((struct native *)*state)->opening, NULL);
+    return SUCCESS;
 }
 
 bool native_close(struct native *native, umf_result_t *result)
@@ -258,6 +310,7 @@ bool native_close(struct native *native, umf_result_t *result)
     *result = SUCCESS;
     if (native->bridge && !bridge_close(native->bridge, result))
         return false;
+    pthread_mutex_destroy(&native->opening);
     free(native);
     return true;
 }
@@ -292,12 +345,12 @@ static umf_result_t get_name(enum pool_type type, const struct native *native, c
         .version = POOL_TABLE_VERSION,                                                    \
         .initialize = table##_initialize,                                                 \
         .finalize = native_finalize,                                                      \
-        .malloc = native_malloc,                                                          \
+        .malloc = table_malloc,                                                           \
         .calloc = native_calloc,                                                          \
         .realloc = native_realloc,                                                        \
-        .aligned_malloc = native_aligned_malloc,                                          \
+        .aligned_malloc = table_aligned_malloc,                                           \
         .malloc_usable_size = native_usable_size,                                         \
-        .free = native_free,                                                              \
+        .free = table_free,                                                               \
         .get_last_allocation_error = native_last_error,                                   \
         .get_name = table##_name,                                                         \
         .ext_ctl = native_ctl,                                                            \

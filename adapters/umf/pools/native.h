@@ -5,13 +5,16 @@
 #include "bridge.h"
 #include "pools/params.h"
 
-/* The pool and the bridge are made by post_initialize, once the defaults have been applied. */
+/* The pool and the bridge are made by post_initialize, once the defaults have been applied, or
+ * else by the first call that needs them. */
 struct native {
     tarn_pool *pool;
     size_t alignment; /* that every block has */
     struct bridge *bridge;
     struct provider *provider;
     struct pool_params params;
+    atomic_bool is_open;
+    pthread_mutex_t opening;
 };
 
 bool is_native_table(const umf_memory_pool_ops_t *ops);
