@@ -51,6 +51,7 @@ static umf_result_t file_initialize(const void *given, void **state)
     }
 
     tarn_status status = open_file(params, &builtin.provider);
+    NEED(status != TARN_ERROR_PROVIDER); /* UMF blames the path if it cannot be opened */
 
     /* Two providers would hand out the same bytes of a file, but an importer needs none. */
     bool only_imports = status == TARN_ERROR_BUSY;
