@@ -65,6 +65,47 @@ TEST(each_type_of_memory_is_pooled_and_described)
     }
 }
 
+TEST(a_pointer_tells_its_context_and_device)
+{
+    umf_memory_properties_handle_t properties = NULL;
+    void *handle = NULL;
+    int ordinal = -1;
+    size_t size = 0;
+
+    gpu_require();
+
+    tarn_device_info info = gpu_info_of(gpu.device);
+    umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
+    MUST(umfGetMemoryPropertiesHandle(NOT_NULL(umfPoolMalloc(sycl_pool(provider, MIB, NULL), 100)),
+                                      &properties));
+    CHECK_INVALID(umfGetMemoryPropertySize(properties, UMF_MEMORY_PROPERTY_MAX_RESERVED, &size));
+    MUST(umfGetMemoryProperty(properties, UMF_MEMORY_PROPERTY_CONTEXT, &handle, sizeof handle));
+    CHECK(handle == info.native_context);
+    if (is_cuda()) {
+        MUST(
+            umfGetMemoryProperty(properties, UMF_MEMORY_PROPERTY_DEVICE, &ordinal, sizeof ordinal));
+        CHECK_EQ(ordinal, info.ordinal);
+    } else {
+        MUST(umfGetMemoryProperty(properties, UMF_MEMORY_PROPERTY_DEVICE, &handle, sizeof handle));
+        CHECK(handle == info.native_device);
+    }
+}
+
+TEST(a_provider_tells_its_sizes_and_refuses_an_odd_alignment)
+{
+    void *grant = NULL;
+    size_t size = 0;
+
+    gpu_require();
+
+    umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
+    CHECK_RESULT(umfMemoryProviderAlloc(provider, 100, 24, &grant), INVALID_ALIGNMENT);
+    MUST(umfMemoryProviderGetMinPageSize(provider, NULL, &size));
+    CHECK_EQ(size, is_cuda() ? 2 * MIB : 64 * KIB);
+    MUST(umfMemoryProviderGetCacheLineSize(provider, &size));
+    CHECK_EQ(size, 128);
+}
+
 TEST(a_full_device_is_reported_as_the_runtime_expects)
 {
     const char *message = NULL;
@@ -142,4 +183,55 @@ TEST(a_resident_device_is_added_and_removed_once)
         MUST(umfLevelZeroMemoryProviderResidentDeviceChange(provider, device, adds));
         CHECK_INVALID(umfLevelZeroMemoryProviderResidentDeviceChange(provider, device, adds));
     }
+}
+
+TEST(memory_that_cannot_be_made_resident_is_given_back)
+{
+    const char *message = NULL;
+    int32_t code = 0;
+    void *grant = NULL;
+
+    gpu_require_fake();
+    if (is_cuda())
+        test_skip("only Level Zero has resident devices");
+
+    umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
+    size_t before = gpu.fake->read().device_bytes[0];
+    MUST(umfLevelZeroMemoryProviderResidentDeviceChange(
+        provider, gpu_info_of(gpu.device).native_device, true));
+    gpu.fake->fail(FAKE_CALL_SET_ACCESS, 0, 1, FAKE_OUT_OF_MEMORY);
+    CHECK_RESULT(umfMemoryProviderAlloc(provider, MIB, 0, &grant), MEMORY_PROVIDER_SPECIFIC);
+    MUST(umfMemoryProviderGetLastNativeError(provider, &message, &code));
+    CHECK_CONTAINS(message, "resident");
+    CHECK(code != 0 && !grant);
+    CHECK_EQ(gpu.fake->read().device_bytes[0], before);
+}
+
+TEST(level_zero_refuses_parameters_that_it_cannot_honour)
+{
+    const umf_memory_provider_ops_t *ops = umfLevelZeroMemoryProviderOps();
+    umf_level_zero_memory_provider_params_handle_t params = NULL;
+
+    gpu_require();
+    if (is_cuda())
+        test_skip("these are Level Zero's parameters");
+
+    tarn_device_info info = gpu_info_of(gpu.device);
+    ze_device_handle_t twice[] = {info.native_device, info.native_device};
+    MUST(umfLevelZeroMemoryProviderParamsCreate(&params));
+    MUST(umfLevelZeroMemoryProviderParamsSetContext(params, info.native_context));
+    MUST(umfLevelZeroMemoryProviderParamsSetMemoryType(params, UMF_MEMORY_TYPE_DEVICE));
+    CHECK_INVALID(try_provider(ops, params));
+    MUST(umfLevelZeroMemoryProviderParamsSetDevice(params, info.native_device));
+    MUST(umfLevelZeroMemoryProviderParamsSetDeviceOrdinal(params, 1));
+    CHECK_RESULT(try_provider(ops, params), NOT_SUPPORTED);
+    MUST(umfLevelZeroMemoryProviderParamsSetDeviceOrdinal(params, 0));
+    CHECK_INVALID(umfLevelZeroMemoryProviderParamsSetResidentDevices(params, twice, 2));
+    MUST(umfLevelZeroMemoryProviderParamsSetResidentDevices(params, twice, 1));
+    MUST(umfLevelZeroMemoryProviderParamsSetName(params, "first"));
+
+    umf_memory_provider_handle_t provider = make_provider(ops, params);
+    CHECK_TEXT(provider_name(provider), "first");
+    CHECK_INVALID(umfLevelZeroMemoryProviderResidentDeviceChange(provider, twice[0], true));
+    MUST(umfLevelZeroMemoryProviderParamsDestroy(params));
 }

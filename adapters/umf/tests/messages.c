@@ -1,14 +1,106 @@
 /* The log, and what is said of bad settings. */
 #include "support.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define DEADLOCK_SECONDS 20
+
+/* Starts the library, and gives what it said on standard error. */
+static const char *complaints_at_start(void)
+{
+    char *said = test_scratch(KIB);
+    int capture = memfd_create("stderr", MFD_CLOEXEC);
+    int original = dup(STDERR_FILENO);
+
+    dup2(capture, STDERR_FILENO);
+    CHECK_EQ(umfInit(), UMF_RESULT_SUCCESS);
+    dup2(original, STDERR_FILENO);
+    CHECK(pread(capture, said, KIB - 1, 0) >= 0);
+    close(capture);
+    close(original);
+    return said;
+}
+
+static int logger_level(const char *path)
+{
+    int level = -1;
+
+    MUST(umfCtlGet(path, &level, sizeof level));
+    return level;
+}
+
+ISOLATED_TEST(bad_entries_of_the_environment_are_reported_and_skipped)
+{
+    setenv("UMF_LOG", "level:loud;pid:maybe;flush:info", 1);
+    setenv("UMF_CONF", "umf.nothing=1;umf.logger.pid;umf.logger.level=-1;umf.logger.level=2", 1);
+    setenv("UMF_CONF_FILE", "/dev/null/absent", 1);
+    CHECK_TEXT(complaints_at_start(), "libumf: UMF_LOG: cannot set level to 'loud'\n"
+                                      "libumf: UMF_LOG: cannot set pid to 'maybe'\n"
+                                      "libumf: UMF_CONF: cannot set 'umf.nothing'\n"
+                                      "libumf: UMF_CONF: cannot set 'umf.logger.pid'\n"
+                                      "libumf: UMF_CONF: cannot set 'umf.logger.level'\n"
+                                      "libumf: UMF_CONF_FILE: cannot open '/dev/null/absent'\n");
+    CHECK_EQ(logger_level("umf.logger.flush_level"), 1);
+    CHECK_EQ(logger_level("umf.logger.level"), 2);
+}
+
+ISOLATED_TEST(a_file_of_settings_has_comments_and_the_last_word)
+{
+    setenv("UMF_CONF", "umf.logger.level=1", 1);
+    setenv("UMF_CONF_FILE",
+           temporary_file("umf.logger.level = 2; # umf.logger.level=4;\n"
+                          "\tumf.logger.flush_level=\n0;\n"),
+           1);
+    CHECK_TEXT(complaints_at_start(), "");
+    CHECK_EQ(logger_level("umf.logger.level"), 2);
+    CHECK_EQ(logger_level("umf.logger.flush_level"), 0);
+}
+
+ISOLATED_TEST(the_log_has_the_lines_of_its_level_with_the_time_and_the_process)
+{
+    char *path = temporary_file("");
+    char text[4 * KIB] = "";
+    char expected[128];
+    struct tm stamp;
+    int level = 2;
+
+    (void)snprintf(expected, sizeof expected,
+                   "level:info;flush:info;timestamp:yes;pid:yes;output:file,%s", path);
+    setenv("UMF_LOG", expected, 1);
+    sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, NULL);
+    MUST(umfCtlSet("umf.logger.level", &level, sizeof level));
+    make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_PRIVATE), NULL);
+
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    CHECK(pread(descriptor, text, sizeof text - 1, 0) > 0);
+    close(descriptor);
+    (void)snprintf(expected, sizeof expected, " PID:%d TID:%d info UMF] created pool 'disjoint",
+                   (int)getpid(), (int)gettid());
+    CHECK_CONTAINS(text, expected);
+    CHECK(strptime(text, "[%Y-%m-%dT%H:%M:%S PID:", &stamp));
+    CHECK(!strstr(text, "proxy"));
+}
+
+ISOLATED_TEST(a_refused_setting_leaves_the_logger_as_it_was)
+{
+    char path[] = "/dev/null/absent";
+    int level = 5;
+
+    CHECK_INVALID(umfCtlSet("umf.logger.level", &level, sizeof level));
+    CHECK_INVALID(umfCtlSet("umf.logger.output", path, sizeof path));
+    CHECK_RESULT(umfCtlSet("umf.logger.colour", &level, sizeof level), INVALID_CTL_PATH);
+    CHECK_EQ(logger_level("umf.logger.level"), 3);
+    MUST(umfCtlGet("umf.logger.output", path, sizeof path));
+    CHECK_TEXT(path, "disabled");
+}
 
 ISOLATED_TEST(a_default_that_a_pool_refuses_is_reported_once)
 {

@@ -93,6 +93,75 @@ TEST(pointers_resolve_through_both_interfaces)
     CHECK_INVALID(umfFree(block));
 }
 
+static uintptr_t property_of(const void *ptr, umf_memory_property_id_t id)
+{
+    umf_memory_properties_handle_t properties = NULL;
+    uintptr_t value = 0;
+    size_t size = 0;
+
+    MUST(umfGetMemoryPropertiesHandle(ptr, &properties));
+    MUST(umfGetMemoryPropertySize(properties, id, &size));
+    CHECK_EQ(size, sizeof value);
+    MUST(umfGetMemoryProperty(properties, id, &value, sizeof value));
+    return value;
+}
+
+TEST(a_host_pointer_has_an_owner_and_a_base_but_no_device)
+{
+    umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
+    umf_memory_pool_handle_t pool = make_pool(umfProxyPoolOps(), provider, NULL);
+    umf_memory_properties_handle_t properties = NULL;
+    umf_usm_memory_type_t type = UMF_MEMORY_TYPE_DEVICE;
+    char *block = NOT_NULL(umfPoolMalloc(pool, 100));
+    uintptr_t id = property_of(block, UMF_MEMORY_PROPERTY_BUFFER_ID);
+    size_t size = 0;
+
+    CHECK_EQ(property_of(block + 99, UMF_MEMORY_PROPERTY_PROVIDER_HANDLE), provider);
+    CHECK_EQ(property_of(block + 99, UMF_MEMORY_PROPERTY_POOL_HANDLE), pool);
+    CHECK_EQ(property_of(block + 99, UMF_MEMORY_PROPERTY_BASE_ADDRESS), block);
+    CHECK_EQ(property_of(block + 99, UMF_MEMORY_PROPERTY_BUFFER_ID), id);
+    MUST(umfGetMemoryPropertiesHandle(block, &properties));
+    MUST(umfGetMemoryProperty(properties, UMF_MEMORY_PROPERTY_POINTER_TYPE, &type, sizeof type));
+    CHECK_EQ(type, UMF_MEMORY_TYPE_UNKNOWN);
+    CHECK_RESULT(umfGetMemoryPropertySize(properties, UMF_MEMORY_PROPERTY_DEVICE, &size),
+                 NOT_SUPPORTED);
+    CHECK_INVALID(umfGetMemoryPropertySize(properties, UMF_MEMORY_PROPERTY_INVALID, &size));
+    MUST(umfFree(block));
+    CHECK_INVALID(umfGetMemoryPropertiesHandle(block, &properties));
+    block = NOT_NULL(umfPoolMalloc(pool, 100));
+    CHECK(property_of(block, UMF_MEMORY_PROPERTY_BUFFER_ID) != id);
+    MUST(umfFree(block));
+}
+
+TEST(a_pool_tells_its_provider_and_what_is_left_of_a_block)
+{
+    umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
+    umf_memory_provider_handle_t found = NULL;
+    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+    char *block = NOT_NULL(umfPoolMalloc(pool, 100));
+    size_t size = 0;
+
+    MUST(umfPoolGetMemoryProvider(pool, &found));
+    CHECK(found == provider);
+    CHECK_INVALID(umfPoolMallocUsableSize(pool, &size, &size));
+    MUST(umfPoolMallocUsableSize(pool, block + 12, &size));
+    CHECK_EQ(size, 500);
+    MUST(umfPoolMallocUsableSize(pool, NULL, &size));
+    CHECK_EQ(size, 0);
+}
+
+TEST(a_pool_keeps_a_tag)
+{
+    umf_memory_pool_handle_t pool = sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, NULL);
+    void *tag = NULL;
+
+    MUST(umfPoolSetTag(pool, pool, NULL));
+    MUST(umfPoolSetTag(pool, NULL, &tag));
+    CHECK(tag == pool);
+    MUST(umfPoolGetTag(pool, &tag));
+    CHECK(!tag);
+}
+
 TEST(a_tarn_pool_of_the_program_is_no_umf_pool)
 {
     tarn_pool *own = NULL;
@@ -121,6 +190,65 @@ TEST(the_malloc_pools_zero_and_resize)
         CHECK(block[0] == 7 && block[99] == 0);
         CHECK(!umfPoolRealloc(pool, block, 0));
         CHECK_INVALID(umfPoolFree(pool, block));
+    }
+}
+
+TEST(the_other_pools_neither_zero_nor_resize_and_have_no_empty_blocks)
+{
+    const umf_memory_pool_ops_t *tables[] = {umfDisjointPoolOps(), umfProxyPoolOps()};
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        umf_memory_pool_handle_t pool =
+            make_pool(tables[i], os_provider(UMF_MEM_MAP_PRIVATE), NULL);
+        void *block = NOT_NULL(umfPoolMalloc(pool, 100));
+
+        CHECK(!umfPoolCalloc(pool, 10, 10));
+        CHECK_RESULT(umfPoolGetLastAllocationError(pool), NOT_SUPPORTED);
+        CHECK(!umfPoolMalloc(pool, 0) && !umfPoolAlignedMalloc(pool, 0, MIB));
+        CHECK_EQ(umfPoolGetLastAllocationError(pool), UMF_RESULT_SUCCESS);
+        CHECK(!umfPoolRealloc(pool, block, 200));
+        CHECK_RESULT(umfPoolGetLastAllocationError(pool), NOT_SUPPORTED);
+        MUST(umfPoolFree(pool, block));
+    }
+}
+
+TEST(a_jemalloc_pool_takes_its_own_parameters)
+{
+    umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
+    umf_jemalloc_pool_params_handle_t params = NULL;
+    umf_memory_pool_handle_t pool = NULL;
+
+    MUST(umfJemallocPoolParamsCreate(&params));
+    CHECK_INVALID(umfJemallocPoolParamsSetName(params, NULL));
+    CHECK_INVALID(umfJemallocPoolParamsSetNumArenas(NULL, 2));
+    MUST(umfJemallocPoolParamsSetName(params, "heap"));
+    MUST(umfJemallocPoolParamsSetNumArenas(params, 2));
+    pool = make_pool(umfJemallocPoolOps(), provider, params);
+    CHECK_TEXT(pool_name(pool), "heap");
+    MUST(umfPoolFree(pool, NOT_NULL(umfPoolMalloc(pool, 0))));
+    CHECK_INVALID(umfPoolCreate(umfDisjointPoolOps(), provider, params, 0, &pool));
+    MUST(umfJemallocPoolParamsDestroy(params));
+}
+
+TEST(a_scalable_pool_grows_by_at_least_its_granularity)
+{
+    static const size_t sizes[] = {1, 64 * KIB, 3 * MIB + 1, 128 * MIB};
+
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
+        umf_scalable_pool_params_handle_t params = NULL;
+
+        MUST(umfScalablePoolParamsCreate(&params));
+        CHECK_INVALID(umfScalablePoolParamsSetGranularity(params, 0));
+        MUST(umfScalablePoolParamsSetGranularity(params, sizes[i]));
+        MUST(umfScalablePoolParamsSetKeepAllMemory(params, true));
+        MUST(umfScalablePoolParamsSetName(params, "kept"));
+
+        umf_memory_pool_handle_t pool = make_pool(umfScalablePoolOps(), provider, params);
+        MUST(umfScalablePoolParamsDestroy(params));
+        CHECK_TEXT(pool_name(pool), "kept");
+        MUST(umfFree(NOT_NULL(umfPoolMalloc(pool, 100))));
+        CHECK_LE(sizes[i], allocated_by(provider));
     }
 }
 

@@ -10,7 +10,8 @@ function(tarn_umf_test_program name)
     target_link_libraries(test-${name} PRIVATE tarn_umf)
 endfunction()
 
-tarn_umf_test_program(umf support.c host.c messages.c pools.c)
+tarn_umf_test_program(umf support.c ctl.c files.c host.c memspaces.c messages.c numa.c pools.c
+    providers.c sharing.c tables.c)
 tarn_test(umf test-umf)
 if(TARN_BUILD_MALLOC AND NOT TARN_SANITIZE)
     tarn_test(umf-on-malloc test-umf the_log_can_move_to_another_file)
