@@ -17,9 +17,12 @@ function(tarn_run_path target)
     set(entries ${ARGN})
     list(REMOVE_DUPLICATES entries)
     set_target_properties(${target} PROPERTIES INSTALL_RPATH "${entries}"
-        BUILD_WITH_INSTALL_RPATH ON)
+        INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 set(program_run_path $ORIGIN/${bin_to_lib} $ORIGIN/../lib)
+if(CMAKE_CONFIGURATION_TYPES)
+    list(APPEND program_run_path $ORIGIN/../../lib/$<CONFIG>)
+endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wformat=2
