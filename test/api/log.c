@@ -65,3 +65,14 @@ ISOLATED_TEST(a_callback_may_use_the_pool_that_is_logging)
     CHECK(heard.counts[TARN_LOG_DEBUG] >= 4);
     heard.pool = NULL;
 }
+
+ISOLATED_TEST(sound_use_logs_no_trouble_at_any_slab_limit)
+{
+    static const char *const limits[] = {"0", "1", "64", "4096", "256K"};
+    tarn_log_to(hear, &heard);
+    REQUIRE_OK(tarn_setting_set(NULL, "log", "info"));
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        leave_idle(pool_open("host,slab_limit=%s", limits[i]), 64);
+    CHECK_LE(COUNT_OF(limits), heard.counts[TARN_LOG_INFO]);
+    CHECK_EQ(heard.counts[TARN_LOG_ERROR] + heard.counts[TARN_LOG_WARNING], 0);
+}

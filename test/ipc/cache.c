@@ -13,6 +13,12 @@ static size_t remote_descriptors(void)
     return remote_ask((message){.action = ACTION_COUNT_DESCRIPTORS}).size;
 }
 
+/* Only a fake can tell. */
+static size_t imported_by_driver(void)
+{
+    return gpu.fake ? gpu.fake->read().imported_bytes : 0;
+}
+
 TEST(sending_and_freeing_many_buffers_leaks_nothing)
 {
     size_t descriptors = 0;
@@ -29,12 +35,14 @@ TEST(sending_and_freeing_many_buffers_leaks_nothing)
         CHECK(pattern_is_at(ptr, 64, round));
         CHECK_OK(tarn_ipc_close(ptr));
         CHECK_LE(cache_stats().idle_bytes, 256 * MIB);
+        CHECK_LE(imported_by_driver(), 256 * MIB);
         remote_release(block);
         if (round == 0)
             descriptors = count_descriptors();
     }
     CHECK_OK(tarn_ipc_purge(NULL));
     CHECK_EQ(cache_stats().idle_bytes, 0);
+    CHECK_EQ(imported_by_driver(), 0);
     CHECK_LE(count_descriptors(), descriptors);
 }
 
