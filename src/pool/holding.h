@@ -26,7 +26,7 @@ struct holding {
     unsigned granule_shift;
 };
 
-/* Valid for as long as the pool lives, even after the region is released. */
+/* A holding lasts as long as its pool, so this serves for as long as the pool keeps `region`. */
 static inline tarn_pool *region_pool(const tarn_region *region)
 {
     return ((const struct holding *)region->internal)->pool;
