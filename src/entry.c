@@ -3,7 +3,6 @@
 #include "api/alloc.h"
 #include "api/block.h"
 #include "pools/disjoint/disjoint.h"
-#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/small.h"
 #include "providers/host/host.h"
 
@@ -66,8 +65,7 @@ void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)
         tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu times %zu bytes overflows a size", count, size);
         return NULL;
     }
-    if (bytes > min_size(pool->cached_limit, FRUGAL_SLAB_LIMIT) &&
-        pool->ops == &disjoint_pool_ops && has_private_pages(pool))
+    if (bytes > pool->cached_limit && pool->ops == &disjoint_pool_ops && has_private_pages(pool))
         block = disjoint_alloc_zeroed(pool->state, bytes);
     return block ? block : alloc_and_zero(pool, bytes);
 }

@@ -1,7 +1,7 @@
 # libtarn_malloc, for LD_PRELOAD.
 if(TARN_TESTS)
     tarn_test(conformance-host,idle_limit=1M test-conformance
-        --spec host,frugal=on,idle_limit=1M random_calls_agree_with_a_model
+        --spec host,slab_limit=32K,idle_limit=1M random_calls_agree_with_a_model
         calloc_zeroes_memory_that_was_dirty trim_is_safe_beside_allocating_threads)
 endif()
 

@@ -10,8 +10,9 @@
 
 #define SPEC "host,name=malloc"
 
-/* Leaner than a runtime's pool, since every process gets it. TARN_CONF overrides each. */
-#define TUNING ",frugal=on,idle_limit=1M"
+/* Smaller slabs and caches than a runtime's pool has, since every process gets them: above 32 KiB
+ * an exact fit saves more memory than a cache saves time. TARN_CONF overrides each. */
+#define TUNING ",slab_limit=32K,thread_cache=1M,idle_limit=1M"
 
 struct heap heap;
 

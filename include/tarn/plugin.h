@@ -188,10 +188,10 @@ struct tarn_pool_ops {
     tarn_status (*lane_free)(void *lane, tarn_region *region, void *ptr, uint64_t batch);
     bool (*lane_settle)(void *lane, uint64_t batch, void *heir, uint64_t heir_batch);
 
-    /* Optional. Which of growth, thread_cache, slab_limit, frugal, decay, idle_limit,
-     * largest_pooled, alignment and region_size the pool honours, as in "thread_cache,decay=never":
-     * a key alone stands for all its values. The others are refused. `create` reads them with
-     * tarn_setting_get. */
+    /* Optional. Which of growth, thread_cache, slab_limit, decay, idle_limit, largest_pooled,
+     * alignment and region_size the pool honours, as in "thread_cache,decay=never": a key alone
+     * stands for all its values. The others are refused. `create` reads them with tarn_setting_get.
+     */
     const char *settings;
 
     /* Optional. Counts the live blocks with tarn_census_add, and sets largest_free_bytes. */

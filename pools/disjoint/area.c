@@ -21,9 +21,6 @@
 
 #define USUAL_CAPACITY (64 * GIB)
 
-/* A frugal pool fits small blocks too, and this keeps a cell's chain to a few of them. */
-#define FRUGAL_CELL_BYTES (16 * KIB)
-
 void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot)
 {
     heap->pool = pool;
@@ -32,6 +29,19 @@ void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cach
     heap->unit = holds_slabs ? max_size(PAGE_BYTES, pool->block_alignment) : pool->block_alignment;
     heap->uses_ranges = pool->provider->info.granule > 0 && pool->settings.growth != GROWTH_REGIONS;
     lock_init(&heap->lock, RANK_HEAP);
+}
+
+size_t area_backed_bytes(const struct area *area, uintptr_t start, uintptr_t end)
+{
+    size_t bytes = 0;
+
+    for (uintptr_t at = start; (at = tarn_region_find(&area->region, at, end, true)) < end;) {
+        uintptr_t gap = tarn_region_find(&area->region, at, end, false);
+
+        bytes += gap - at;
+        at = gap;
+    }
+    return bytes;
 }
 
 static size_t page_table_bytes(const struct area *area)
@@ -72,9 +82,7 @@ void heap_destroy(struct heap *heap)
  * areas get finer cells, since they take the small blocks that no slab had room for. */
 static unsigned cell_shift(const struct heap *heap, size_t size)
 {
-    const struct settings *settings = &heap->pool->settings;
-    size_t usual = clamp_size(settings->slab_limit, 4 * KIB,
-                              settings->is_frugal ? FRUGAL_CELL_BYTES : LARGEST_SLAB_BLOCK);
+    size_t usual = clamp_size(heap->pool->settings.slab_limit, 4 * KIB, LARGEST_SLAB_BLOCK);
 
     return heap->holds_slabs ? 0 : highest_bit(clamp_size(size / 64, 256, usual));
 }
@@ -224,6 +232,7 @@ tarn_status heap_back(struct heap *heap, struct extent *extent, uintptr_t gap, u
     TRY(account_check_size(heap->pool, needed_end - start));
 
     struct extent *claim = extent_take(&heap->store, extent, start, wanted_end - start);
+    size_t backed_before = area_backed_bytes(area, start, wanted_end);
     begin_transfer(heap);
     tarn_status status = tarn_region_back(&area->region, start, wanted_end - start);
     if (status == TARN_ERROR_OUT_OF_MEMORY && wanted_end > needed_end)
@@ -231,7 +240,7 @@ tarn_status heap_back(struct heap *heap, struct extent *extent, uintptr_t gap, u
     end_transfer(heap);
 
     heap_make_idle(heap, claim);
-    heap->grown_bytes += status == TARN_OK ? wanted_end - start : 0;
+    heap->grown_bytes += area_backed_bytes(area, start, wanted_end) - backed_before;
     /* Another thread may have moved the mark over pieces that a failure then took back. */
     if (!area->used)
         area->backed_end = tarn_region_find(&area->region, min_size(area->backed_end, start),

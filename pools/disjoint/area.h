@@ -37,11 +37,11 @@ struct pace {
 struct heap {
     _Alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
     struct pace pace;
-    atomic_size_t live_bytes;     /* may be read without the lock */
-    atomic_size_t other_bytes;    /* of the large heap: see heap_tell_other_bytes */
-    size_t told_bytes;            /* of a side heap: its part of the large heap's other_bytes */
-    _Atomic uint64_t allocations; /* may be read without the lock */
-    size_t unit;                  /* sizes and addresses are multiples of it */
+    atomic_size_t live_bytes;  /* may be read without the lock */
+    atomic_size_t other_bytes; /* of the large heap: see heap_tell_other_bytes */
+    size_t told_bytes;         /* of a side heap: its part of the large heap's other_bytes */
+    uint64_t allocations;
+    size_t unit; /* sizes and addresses are multiples of it */
     struct extent_store store;
 
     tarn_pool *pool;
@@ -52,13 +52,14 @@ struct heap {
     bool uses_ranges;
     size_t peak_need_bytes; /* in use or asked for, when the heap has grown */
     size_t address_bytes;   /* of all areas */
-    size_t grown_bytes;     /* backed, by and large: it sets the size of the next step */
+    size_t grown_bytes;     /* that are backed */
     struct list areas;
 
     /* For the setting idle_limit. */
     size_t stuck_bytes; /* idle, but the last release could not return them */
     size_t shed_bytes;  /* returned, and not yet backed again */
     size_t grown_after_shedding;
+    size_t reusable_bytes;    /* see decay.c */
     size_t shared_idle_bytes; /* as the budget last heard */
 
     /* An idle extent's stamp is the address from which it has not been used since the last ageing.
@@ -84,6 +85,8 @@ static inline void heap_tell_other_bytes(tarn_pool *pool, struct heap *large, si
 
     raise_peak(&pool->peak_live_bytes, other_bytes + LOAD(large->live_bytes, relaxed));
 }
+
+size_t area_backed_bytes(const struct area *area, uintptr_t start, uintptr_t end);
 
 void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot);
 void heap_destroy(struct heap *heap);

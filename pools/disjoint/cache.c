@@ -17,11 +17,9 @@
 
 void caches_init(struct caches *caches, tarn_pool *pool)
 {
-    size_t budget = pool->settings.thread_cache;
-
-    atomic_init(&caches->budget, budget);
+    caches->budget = pool->settings.thread_cache;
     /* Without that barrier an idle thread's cache could never be reclaimed. */
-    caches->slot = budget > 0 && os_can_fence_threads() ? thread_slot_claim() : NO_SLOT;
+    caches->slot = caches->budget > 0 && os_can_fence_threads() ? thread_slot_claim() : NO_SLOT;
     heap_init(&caches->slabs.heap, pool, true, caches->slot);
 }
 
@@ -156,7 +154,7 @@ static struct cache *cache_enter(struct caches *caches)
  * room moves to the classes that are in use. */
 static void try_to_widen(struct cache *cache, size_t size_class)
 {
-    size_t budget = LOAD(cache->caches->budget, relaxed);
+    size_t budget = cache->caches->budget;
     size_t capacity = capacity_of(&cache->magazines[size_class]);
     size_t largest = min_size(budget / CLASS_SHARES / class_size(size_class), LARGEST_CAPACITY);
     size_t wanted = min_size(max_size(2 * capacity, LEAST_CAPACITY), largest);

@@ -36,7 +36,7 @@ struct cache {
 
 struct caches {
     size_t slot;            /* where each thread keeps its cache; NO_SLOT if none may */
-    atomic_size_t budget;   /* the bytes that one cache may have room for */
+    size_t budget;          /* the bytes that one cache may have room for */
     size_t kept_slab_bytes; /* see slabs_return */
     struct list all;
     struct cache *_Atomic sole_freers[SHARD_COUNT]; /* of the shards that are private */

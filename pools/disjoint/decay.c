@@ -2,15 +2,16 @@
 
 #include "base/os.h"
 #include "pool/account.h"
-#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/side.h"
+#include "pools/disjoint/youth.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
 #define LONGEST_STRIDE 64
 
 /* Beyond idle_limit, a heap may keep this fraction of what is in use, for the holes that churn
  * makes. Large blocks also get room for what the program has shown that it reuses, up to twice
- * REUSABLE_BYTES, so that buffers made and dropped in a loop are not faulted in each time. */
+ * REUSABLE_BYTES, so that buffers made and dropped in a loop are not faulted in each time.
+ * The threads' heaps divide a second such room among them. */
 #define IDLE_SHARES 8
 #define REUSABLE_BYTES (32 * MIB)
 
@@ -53,7 +54,6 @@ static COLD void decay(struct disjoint *pool, bool was_quiet)
 {
     self.reclaiming = true;
     tarn_pool_collect(pool->pool, NULL);
-    frugal_begin(pool);
     caches_flush(&pool->caches, true);
     release_idle(pool, SIZE_MAX, !was_quiet);
     sides_forget_queues(pool);
@@ -72,7 +72,7 @@ bool decay_look(struct disjoint *pool)
 
     if (now != last_look) {
         STORE(pool->last_look_ms, now, relaxed);
-        frugal_watch(pool, now - last_look, sides_watch_queues(pool, now - last_look));
+        sides_watch_queues(pool, now - last_look);
     }
     if (now - last_ageing >= decay_ms && !self.reclaiming && self.transfer_depth == 0 &&
         atomic_compare_exchange_strong(&pool->last_ageing_ms, &last_ageing, now))
@@ -88,6 +88,7 @@ void decay_look_and_pace(struct heap *heap)
 
     pace->stride = is_slow ? 0 : (int32_t)min_size(2 * (size_t)pace->stride + 1, LONGEST_STRIDE);
     pace->left = pace->stride;
+    youth_end_if_due(heap);
     lock_drop_briefly(taken);
 }
 
@@ -98,7 +99,8 @@ static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
                      bytes_in_use(heap) / IDLE_SHARES + extra;
     size_t idle = backed_idle_bytes(heap);
 
-    allowed = min_size(allowed, share_idle(heap));
+    if (heap->pool->budget)
+        allowed = min_size(allowed, share_idle(heap));
 
     /* Holes too small to go back would otherwise be searched again at every free. */
     heap->stuck_bytes = min_size(heap->stuck_bytes, idle);
@@ -118,18 +120,18 @@ static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
     lock_drop(&heap->lock);
 }
 
-void limit_idle_after_free(struct disjoint *pool, size_t size)
+void limit_idle_after_free(struct heap *heap, atomic_bool *taken, size_t size)
 {
-    struct heap *heap = &pool->large;
-    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    size_t sharers = heap->number == LARGE_HEAP ? 1 : LOAD(heap->owner->side_count, relaxed);
+    size_t most_reusable = max_size(REUSABLE_BYTES / max_size(sharers, 1), size);
     size_t grown = heap->grown_bytes - min_size(heap->grown_after_shedding, heap->grown_bytes);
     size_t regrown = min_size(grown, heap->shed_bytes);
-    size_t extra = 2 * pool->reusable_bytes;
+    size_t extra = 2 * heap->reusable_bytes;
 
     heap->shed_bytes -= regrown;
     heap->grown_after_shedding += regrown;
     if (size <= REUSABLE_BYTES)
-        pool->reusable_bytes = clamp_size(pool->reusable_bytes + regrown / 2, size, REUSABLE_BYTES);
+        heap->reusable_bytes = clamp_size(heap->reusable_bytes + regrown / 2, size, most_reusable);
     release_above(heap, taken, extra);
 }
 

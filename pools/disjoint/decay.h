@@ -13,9 +13,11 @@ bool decay_look(struct disjoint *pool);
 /* Looks, and sets after how many calls on large blocks to look again. */
 void decay_look_and_pace(struct heap *heap);
 
-/* These apply the setting idle_limit, and are called with no lock held: after a large block was
- * freed, and after a slow allocation, to the heap that it did not use, if the pool grew. */
-void limit_idle_after_free(struct disjoint *pool, size_t size);
+/* These three apply the setting idle_limit. This one is entered with the lock of the heap that has
+ * just freed a block of that size, and drops it. */
+void limit_idle_after_free(struct heap *heap, atomic_bool *taken, size_t size);
+
+/* After a slow allocation, for the heap that it did not use, if the pool grew. */
 void limit_idle_after_growth(struct disjoint *pool, struct heap *other, size_t reserved_before);
 
 /* After small blocks went back to their slabs. Only a budget's idle limit is applied that often. */

@@ -4,11 +4,11 @@
 #include "base/os.h"
 #include "pool/account.h"
 #include "pools/disjoint/census.h"
-#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/lane.h"
 #include "pools/disjoint/large.h"
 #include "pools/disjoint/small.h"
 #include "pools/disjoint/used.h"
+#include "pools/disjoint/youth.h"
 
 static struct area *area_from(tarn_region *region)
 {
@@ -27,17 +27,16 @@ static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **stat
     if (owner->block_alignment <= PAGE_BYTES)
         pool->full_slab_limit =
             min_size(owner->settings.slab_limit, owner->settings.largest_pooled);
-    atomic_init(&pool->slab_limit, pool->full_slab_limit);
     pool->shares_idle_limit = budget_limits_idle(owner->budget);
     pool->has_idle_limit = owner->settings.idle_limit != UNLIMITED || pool->shares_idle_limit;
     atomic_init(&pool->last_look_ms, os_milliseconds());
     atomic_init(&pool->last_ageing_ms, LOAD(pool->last_look_ms, relaxed));
     caches_init(&pool->caches, owner);
-    pool->caches.kept_slab_bytes = pool->has_idle_limit ? 0 : owner->settings.thread_cache;
+    pool->caches.kept_slab_bytes = pool->has_idle_limit ? 0 : pool->caches.budget;
     pool->caches.slabs.large = &pool->large;
     heap_init(&pool->large, owner, false, NO_SLOT);
     sides_init(pool);
-    frugal_begin(pool);
+    youth_begin(pool);
     owner->cached_limit = pool->full_slab_limit;
     owner->cache_slot = pool->caches.slot;
     *state = pool;
@@ -48,7 +47,8 @@ static void disjoint_destroy(void *state)
 {
     struct disjoint *pool = state;
 
-    budget_share_idle(pool->pool->budget, &pool->large.shared_idle_bytes, 0);
+    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+        budget_share_idle(pool->pool->budget, &heap->shared_idle_bytes, 0);
     budget_share_idle(pool->pool->budget, &pool->caches.slabs.heap.shared_idle_bytes, 0);
     caches_destroy(&pool->caches);
     sides_destroy(pool);
@@ -62,7 +62,7 @@ static NOINLINE void *disjoint_alloc(void *state, size_t size, size_t alignment)
     size_t last_byte = (max_size(size, 1) - 1) | (alignment - 1);
 
     /* A slab is aligned only to a page. */
-    if (fits_a_slab(pool, last_byte) && alignment <= PAGE_BYTES)
+    if (last_byte < LOAD(pool->slab_limit, relaxed) && alignment <= PAGE_BYTES)
         return small_alloc(pool, last_byte, alignment, NULL);
     return alignment <= pool->large.unit
                ? large_alloc(heap_for(pool, size), size, NULL)
@@ -83,29 +83,12 @@ static void *disjoint_alloc_plain(void *state, size_t size)
 
 void *disjoint_alloc_zeroed(void *state, size_t size)
 {
-    return fits_a_slab(state, size - 1) ? NULL : large_alloc_zeroed(state, size);
-}
-
-static NOINLINE tarn_status free_within_idle_limit(struct disjoint *pool, struct area *area,
-                                                   void *ptr)
-{
-    atomic_bool *taken = lock_take_briefly(&pool->large.lock);
-    const struct extent *block = *span_link(&area->span, (uintptr_t)ptr);
-    size_t size = block ? block->size : 0;
-
-    lock_drop_briefly(taken);
-    TRY(large_free(area, ptr, NULL, 0));
-    limit_idle_after_free(pool, size);
-    return TARN_OK;
+    return large_alloc_zeroed(state, size);
 }
 
 static NOINLINE tarn_status free_large(struct area *area, void *ptr)
 {
-    struct disjoint *pool = area->heap->owner;
-
-    if (UNLIKELY(pool->has_idle_limit))
-        return free_within_idle_limit(pool, area, ptr);
-    return large_free(area, ptr, NULL, 0);
+    return large_free(area, ptr, NULL, 0, UNLIKELY(area->heap->owner->has_idle_limit));
 }
 
 tarn_status disjoint_free(tarn_region *region, void *ptr)
@@ -187,7 +170,7 @@ static void disjoint_stats(void *state, tarn_stats *stats)
     for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
         lock_take(&heap->lock);
         stats->live_bytes += heap->live_bytes;
-        stats->allocations += LOAD(heap->allocations, relaxed);
+        stats->allocations += heap->allocations;
         lock_drop(&heap->lock);
     }
 }

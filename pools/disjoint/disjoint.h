@@ -8,8 +8,8 @@
  *     small.c      the way to a block of a slab
  *     large.c      the way to a block with an extent of its own
  *     decay.c      returning memory that has been idle
- *     frugal.c     lower limits on slabs and caches until the pool is busy
  *     side.c       heaps for blocks just too big for slabs
+ *     youth.h      fewer size classes while a lean pool is small
  *     state.h      what one pool consists of
  *     cache.c      each thread's free small blocks
  *     slab.c       small blocks, in slabs of one size class
@@ -24,16 +24,15 @@
 #include <tarn/plugin.h>
 
 #define DISJOINT_SETTINGS \
-    "growth,thread_cache,slab_limit,frugal,decay,idle_limit,largest_pooled,alignment,region_size"
+    "growth,thread_cache,slab_limit,decay,idle_limit,largest_pooled,alignment,region_size"
 
 extern const tarn_pool_ops disjoint_pool_ops;
 
 /* Its `free`. Hidden, so that comparing with it takes no load. */
 __attribute__((visibility("hidden"))) tarn_status disjoint_free(tarn_region *region, void *ptr);
 
-/* A zeroed block, or NULL with nothing reclaimed, as for any size that slabs serve. Only for a
- * provider whose newly backed memory is zero, and whose fill cannot fail: what is still new is not
- * touched. */
+/* A zeroed block above the slab limit, or NULL with nothing reclaimed. Only for a provider whose
+ * newly backed memory is zero, and whose fill cannot fail: what is still new is not touched. */
 void *disjoint_alloc_zeroed(void *state, size_t size);
 
 /* Checks every structure of a pool that no thread is using. Returns NULL, or what is broken. */

@@ -87,7 +87,7 @@ void *disjoint_lane_alloc(void *handle, size_t size)
     struct disjoint *pool = lane->pool;
     size_t last_byte = (max_size(size, 1) - 1) | pool->unit_mask;
 
-    if (!fits_a_slab(pool, last_byte))
+    if (last_byte >= LOAD(pool->slab_limit, relaxed))
         return alloc_large(lane, size);
 
     struct stack *stack = &lane->stacks[class_of(last_byte)];
@@ -123,7 +123,7 @@ static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *
 {
     struct bins *bins = bins_for(lane, area->heap);
 
-    return bins ? large_free(area, ptr, &(struct heap_lane){bins, lane}, batch)
+    return bins ? large_free(area, ptr, &(struct heap_lane){bins, lane}, batch, false)
                 : TARN_ERROR_OUT_OF_MEMORY;
 }
 

@@ -2,6 +2,7 @@
 
 #include "pool/pool.h"
 #include "pools/disjoint/used.h"
+#include "pools/disjoint/youth.h"
 
 /* Entered with the lock, and drops it meanwhile. */
 static void zero_used_parts(struct heap *heap, const struct extent *block, size_t size)
@@ -37,6 +38,7 @@ static void *alloc_slowly(struct heap *heap, size_t size, size_t alignment,
             zero_used_parts(heap, block, size);
         used_mark(block);
         address = large_hand_out(heap, block);
+        youth_end_if_due(heap);
     }
     lock_drop(&heap->lock);
 
@@ -59,5 +61,5 @@ void *large_alloc_slowly(struct heap *heap, size_t size, size_t alignment,
 
 void *large_alloc_zeroed(struct disjoint *pool, size_t size)
 {
-    return alloc_slowly(&pool->large, size, pool->large.unit, NULL, true);
+    return alloc_slowly(heap_for(pool, size), size, pool->large.unit, NULL, true);
 }

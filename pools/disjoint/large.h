@@ -25,7 +25,7 @@ static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *bloc
 {
     span_index(block);
     large_count(heap, block->size);
-    count_one(&heap->allocations);
+    heap->allocations++;
     return (void *)block->base;
 }
 
@@ -63,7 +63,8 @@ static ALWAYS_INLINE void *large_alloc(struct heap *heap, size_t size, const str
 }
 
 static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
-                                            const struct heap_lane *lane, uint64_t batch)
+                                            const struct heap_lane *lane, uint64_t batch,
+                                            bool limits_idle)
 {
     struct heap *heap = area->heap;
     atomic_bool *taken = lock_take_briefly(&heap->lock);
@@ -73,7 +74,9 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
         lock_drop_briefly(taken);
         return tarn_refuse_free(ptr);
     }
-    large_count(heap, -block->size);
+
+    size_t size = block->size;
+    large_count(heap, -size);
     if (large_is_time_to_look(heap)) { /* first, since this block has not been idle */
         lock_drop_briefly(taken);
         decay_look_and_pace(heap);
@@ -83,7 +86,10 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
         extent_give(&heap->store, block, lane->bins, batch);
     else
         heap_make_idle(heap, block);
-    lock_drop_briefly(taken);
+    if (limits_idle)
+        limit_idle_after_free(heap, taken, size);
+    else
+        lock_drop_briefly(taken);
     return TARN_OK;
 }
 

@@ -19,9 +19,8 @@ void sides_destroy(struct disjoint *pool);
 /* Falls back on the large heap. */
 struct heap *side_create(struct disjoint *pool, size_t number);
 
-/* Turns the threads' heaps on if the last `milliseconds` saw much waiting, and returns whether they
- * did. */
-bool sides_watch_queues(struct disjoint *pool, uint64_t milliseconds);
+/* Turns the threads' heaps on if the last `milliseconds` saw much waiting. */
+void sides_watch_queues(struct disjoint *pool, uint64_t milliseconds);
 void sides_forget_queues(struct disjoint *pool);
 
 /* Passes a change in a side heap's live bytes on to the pool's peak. Called with its lock. */

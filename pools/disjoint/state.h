@@ -8,31 +8,23 @@
 enum { LARGE_HEAP, MIDDLE_HEAP, FIRST_THREAD_HEAP, HEAP_COUNT = FIRST_THREAD_HEAP + 32 };
 
 struct disjoint {
-    atomic_size_t slab_limit; /* the largest block that slabs serve now */
+    atomic_size_t slab_limit; /* the largest block that slabs serve now: see youth.h */
+    size_t full_slab_limit;
     size_t unit_mask;         /* the block alignment less one */
     atomic_size_t side_limit; /* the largest block that a side heap may take now */
     tarn_pool *pool;
     void *unpooled; /* see capped.h */
     bool has_idle_limit;
     bool shares_idle_limit;
-    size_t reusable_bytes; /* see decay.c; guarded by the lock of `large` */
     struct caches caches;
     struct heap large; /* apart from slabs, so that they cannot pin its holes */
     struct heap *_Atomic heaps[HEAP_COUNT]; /* `large`, and the others once they are needed */
-    struct list lanes;                      /* guarded by the global RANK_LANE lock */
+    atomic_size_t side_count;
+    struct list lanes; /* guarded by the global RANK_LANE lock */
 
     _Atomic uint64_t last_look_ms;
     _Atomic uint64_t last_ageing_ms;
-
-    /* See frugal.h. */
-    size_t full_slab_limit;
-    _Atomic uint64_t watched_allocations;
 };
-
-static ALWAYS_INLINE bool fits_a_slab(const struct disjoint *pool, size_t last_byte)
-{
-    return last_byte < LOAD(pool->slab_limit, relaxed);
-}
 
 /* Steps through the heaps that exist, from NULL to NULL. */
 static inline struct heap *next_heap(struct disjoint *pool, const struct heap *current)

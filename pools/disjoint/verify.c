@@ -9,20 +9,6 @@ struct totals {
     size_t indexed_bytes;
 };
 
-static size_t backed_bytes(const tarn_region *region)
-{
-    uintptr_t end = region->base + region->size;
-    size_t bytes = 0;
-
-    for (uintptr_t at = region->base; (at = tarn_region_find(region, at, end, true)) < end;) {
-        uintptr_t gap = tarn_region_find(region, at, end, false);
-
-        bytes += gap - at;
-        at = gap;
-    }
-    return bytes;
-}
-
 static const char *verify_area(const struct area *area, struct totals *totals)
 {
     const struct span *span = &area->span;
@@ -42,16 +28,19 @@ static const char *verify_area(const struct area *area, struct totals *totals)
             return "a block is missing from the index";
         totals->indexed_bytes += extent->size;
     }
-    totals->backed_bytes += backed_bytes(&area->region);
+    totals->backed_bytes += area_backed_bytes(area, span->base, span->base + span->size);
     return span_verify(span);
 }
 
 static const char *verify_heap(const struct heap *heap, struct totals *totals)
 {
     const char *problem = bins_verify(&heap->idle);
+    size_t before = totals->backed_bytes;
 
     LIST_FOR_EACH (struct area, area, &heap->areas, in_heap)
         problem = problem ? problem : verify_area(area, totals);
+    if (!problem && totals->backed_bytes - before != heap->grown_bytes)
+        return "a heap's backed bytes are miscounted";
     return problem;
 }
 

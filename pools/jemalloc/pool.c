@@ -172,7 +172,7 @@ static const tarn_pool_ops jemalloc_pool_ops = {
     .release = pool_release,
     .stats = pool_stats,
     .census = pool_census,
-    .settings = "growth,thread_cache,frugal=off,decay=never,idle_limit=none",
+    .settings = "growth,thread_cache,decay=never,idle_limit=none",
 };
 
 __attribute__((constructor)) static void register_pool(void)

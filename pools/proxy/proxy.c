@@ -160,8 +160,7 @@ static void proxy_census(void *state, tarn_census *census)
     lock_drop(&proxy->lock);
 }
 
-#define HONOURED \
-    "thread_cache=0,slab_limit=0,frugal=off,decay=0,idle_limit=0,largest_pooled=0,alignment"
+#define HONOURED "thread_cache=0,slab_limit=0,decay=0,idle_limit=0,largest_pooled=0,alignment"
 
 #define PROXY_OPS(type_name, create_function)                                                   \
     {                                                                                           \

@@ -56,7 +56,6 @@ struct settings {
     _Atomic uint64_t limit; /* this and decay_ms change under the pool's lock */
     uint64_t thread_cache;
     uint64_t slab_limit;
-    uint64_t is_frugal;
     _Atomic uint64_t decay_ms;
     uint64_t idle_limit;
     uint64_t largest_pooled;

@@ -56,7 +56,6 @@ static const struct sample {
     {"limit", "host", "0.5 GiB", "512M", "17179869184G"},
     {"thread_cache", "host", "0", "0", "65G"},
     {"slab_limit", "host", "1000", "1000", "257K"},
-    {"frugal", "host", "yes", "on", "very"},
     {"decay", "host", "1.5s", "1500ms", "5"},
     {"idle_limit", "host", "64mb", "64M", "-1"},
     {"largest_pooled", "host", "4 MiB", "4M", "big"},

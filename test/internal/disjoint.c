@@ -3,7 +3,6 @@
 #include "pools/disjoint/disjoint.h"
 #include "base/meta.h"
 #include "pool/pool.h"
-#include "pools/disjoint/frugal.h"
 #include "pools/disjoint/side.h"
 
 #include "support/pools.h"
@@ -171,6 +170,33 @@ TEST(crowded_threads_get_heaps_of_their_own)
     check_drains(work.pool);
 }
 
+TEST(heaps_count_their_backed_bytes_as_holes_go_and_come_back)
+{
+    run(pool_open("host,idle_limit=1M"));
+}
+
+TEST(crowded_threads_keep_to_an_idle_limit)
+{
+    struct workload work = {.pool = pool_open("host,idle_limit=1M")};
+    struct disjoint *state = work.pool->state;
+    void *blocks[100];
+
+    STORE(state->large.lock.waits, 1000, relaxed);
+    sides_watch_queues(state, 1);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = NOT_NULL(tarn_alloc(work.pool, MIB));
+    CHECK_EQ(state->large.live_bytes, 0);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        CHECK_OK(tarn_free(blocks[i]));
+    CHECK_LE(stats_of(work.pool).reserved_bytes, 4 * MIB);
+
+    threads_run(4, churn_middle_blocks, &work);
+    CHECK(!disjoint_verify(work.pool));
+    for (size_t i = 0; i < SLOTS; i++)
+        CHECK_OK(tarn_free(work.blocks[i]));
+    check_drains(work.pool);
+}
+
 static bool comes_from_a_slab(tarn_pool *pool, size_t size)
 {
     void *block = NOT_NULL(tarn_alloc(pool, size));
@@ -180,70 +206,29 @@ static bool comes_from_a_slab(tarn_pool *pool, size_t size)
     return is_rounded;
 }
 
-/* Real rates depend on the machine, so the pool is told how much time has passed. */
-TEST(a_frugal_pool_fits_exactly_until_it_is_busy_and_again_after_decay)
+TEST(a_lean_pool_fits_exactly_until_it_is_large)
 {
-    tarn_pool *pool = pool_open("host,frugal=on,decay=never");
-    struct disjoint *state = pool->state;
+    tarn_pool *pool = pool_open("host,idle_limit=1M,slab_limit=32K");
+    void *early = NOT_NULL(tarn_alloc(pool, 9 * KIB));
 
     CHECK(comes_from_a_slab(pool, 3 * KIB + 16));
-    CHECK(!comes_from_a_slab(pool, 4 * KIB + 16));
-    atomic_fetch_add(&state->large.allocations, 5000);
-    frugal_watch(state, 10, false);
-    CHECK(!comes_from_a_slab(pool, 100 * KIB));
-    CHECK_EQ(state->caches.budget, MIB);
+    CHECK(!comes_from_a_slab(pool, 9 * KIB));
+    leave_idle(pool, 20 * MIB);
+    CHECK(comes_from_a_slab(pool, 9 * KIB));
+    CHECK(!comes_from_a_slab(pool, 33 * KIB));
+    CHECK_OK(tarn_free(early));
+    check_drains(pool);
 
-    atomic_fetch_add(&state->large.allocations, 5000);
-    frugal_watch(state, 4, false);
-    CHECK(comes_from_a_slab(pool, 100 * KIB));
-    CHECK_EQ(state->caches.budget, 16 * MIB);
-
-    REQUIRE_OK(tarn_setting_set(pool, "decay", "0"));
-    leave_idle(pool, MIB);
-    CHECK(!comes_from_a_slab(pool, 100 * KIB));
-    CHECK_EQ(state->caches.budget, MIB);
+    CHECK(comes_from_a_slab(pool_open("host"), 9 * KIB));
 }
 
-TEST(a_crowded_frugal_pool_goes_only_as_far_as_its_settings)
+TEST(a_lean_pool_fits_exactly_until_it_is_busy)
 {
-    tarn_pool *pool = pool_open("host,frugal=on,slab_limit=64K");
+    tarn_pool *pool = pool_open("host,idle_limit=1M");
+    size_t exact_fits = 0;
 
-    frugal_watch(pool->state, 1, true);
-    CHECK(comes_from_a_slab(pool, 50 * KIB));
-    CHECK(!comes_from_a_slab(pool, 100 * KIB));
-}
-
-static void churn_while_limits_change(void *context, unsigned index)
-{
-    tarn_pool *pool = ((struct workload *)context)->pool;
-    void **blocks = ((struct workload *)context)->blocks + (size_t)index * SLOTS / 4;
-    uint64_t random = test_seed() + index;
-
-    for (int step = 0; step < ROUNDS(20000); step++) {
-        void **block = &blocks[random_below(&random, SLOTS / 4)];
-        size_t size = 1 + random_size(&random, 19);
-
-        if (step % 100 == 0)
-            frugal_begin(pool->state);
-        if (step % 100 == 50)
-            frugal_watch(pool->state, 1, true);
-        if (step % 3 == 0) {
-            *block = NOT_NULL(tarn_realloc(pool, *block, size));
-        } else {
-            CHECK_OK(tarn_free(*block));
-            *block = NOT_NULL(tarn_alloc(pool, size));
-        }
-        CHECK_LE(size, tarn_usable_size(*block));
-    }
-}
-
-TEST(blocks_outlive_changes_of_the_frugal_limits)
-{
-    struct workload work = {.pool = pool_open("host,frugal=on")};
-
-    threads_run(4, churn_while_limits_change, &work);
-    CHECK(!disjoint_verify(work.pool));
-    for (size_t i = 0; i < SLOTS; i++)
-        CHECK_OK(tarn_free(work.blocks[i]));
-    check_drains(work.pool);
+    while (exact_fits < 100000 && !comes_from_a_slab(pool, 9 * KIB))
+        exact_fits++;
+    CHECK_LE(65536, exact_fits);
+    CHECK_LE(exact_fits, 66000);
 }
