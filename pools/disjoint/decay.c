@@ -10,8 +10,7 @@
 
 /* Beyond idle_limit, a heap may keep this fraction of what is in use, for the holes that churn
  * makes. Large blocks also get room for what the program has shown that it reuses, up to twice
- * REUSABLE_BYTES, so that buffers made and dropped in a loop are not faulted in each time.
- * The threads' heaps divide a second such room among them. */
+ * REUSABLE_BYTES, so that buffers made and dropped in a loop are not faulted in each time. */
 #define IDLE_SHARES 8
 #define REUSABLE_BYTES (32 * MIB)
 
@@ -122,8 +121,6 @@ static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
 
 void limit_idle_after_free(struct heap *heap, atomic_bool *taken, size_t size)
 {
-    size_t sharers = heap->number == LARGE_HEAP ? 1 : LOAD(heap->owner->side_count, relaxed);
-    size_t most_reusable = max_size(REUSABLE_BYTES / max_size(sharers, 1), size);
     size_t grown = heap->grown_bytes - min_size(heap->grown_after_shedding, heap->grown_bytes);
     size_t regrown = min_size(grown, heap->shed_bytes);
     size_t extra = 2 * heap->reusable_bytes;
@@ -131,7 +128,7 @@ void limit_idle_after_free(struct heap *heap, atomic_bool *taken, size_t size)
     heap->shed_bytes -= regrown;
     heap->grown_after_shedding += regrown;
     if (size <= REUSABLE_BYTES)
-        heap->reusable_bytes = clamp_size(heap->reusable_bytes + regrown / 2, size, most_reusable);
+        heap->reusable_bytes = clamp_size(heap->reusable_bytes + regrown / 2, size, REUSABLE_BYTES);
     release_above(heap, taken, extra);
 }
 

@@ -47,8 +47,7 @@ static void disjoint_destroy(void *state)
 {
     struct disjoint *pool = state;
 
-    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
-        budget_share_idle(pool->pool->budget, &heap->shared_idle_bytes, 0);
+    budget_share_idle(pool->pool->budget, &pool->large.shared_idle_bytes, 0);
     budget_share_idle(pool->pool->budget, &pool->caches.slabs.heap.shared_idle_bytes, 0);
     caches_destroy(&pool->caches);
     sides_destroy(pool);

@@ -61,5 +61,5 @@ void *large_alloc_slowly(struct heap *heap, size_t size, size_t alignment,
 
 void *large_alloc_zeroed(struct disjoint *pool, size_t size)
 {
-    return alloc_slowly(heap_for(pool, size), size, pool->large.unit, NULL, true);
+    return alloc_slowly(&pool->large, size, pool->large.unit, NULL, true);
 }

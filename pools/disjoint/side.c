@@ -8,14 +8,13 @@
 
 /* How far a thread's heap may overstate its live bytes, so that it seldom writes a shared line. */
 #define UNTOLD_BYTES (8 * MIB)
-#define UNTOLD_BYTES_WHEN_EMPTY MIB
 
 void sides_init(struct disjoint *pool)
 {
     pool->large.owner = pool;
     atomic_init(&pool->heaps[LARGE_HEAP], &pool->large);
 
-    /* Regions are small enough for a hole not to matter, and an idle limit unbacks holes. */
+    /* Regions are small enough for a hole not to matter, and an idle limit is kept by one heap. */
     atomic_init(&pool->side_limit,
                 pool->large.uses_ranges && !pool->has_idle_limit ? MIDDLE_LIMIT : 0);
 }
@@ -44,10 +43,8 @@ COLD struct heap *side_create(struct disjoint *pool, size_t number)
     heap_init(heap, pool->pool, false, NO_SLOT);
     heap->owner = pool;
     heap->number = number;
-    if (atomic_compare_exchange_strong(&pool->heaps[number], &first, heap)) {
-        atomic_fetch_add(&pool->side_count, 1);
+    if (atomic_compare_exchange_strong(&pool->heaps[number], &first, heap))
         return heap;
-    }
     side_delete(heap);
     return first;
 }
@@ -59,15 +56,14 @@ void sides_watch_queues(struct disjoint *pool, uint64_t milliseconds)
 
     if (middle)
         waits += atomic_exchange(&middle->lock.waits, 0);
-    if (waits > CROWDED_WAITS_A_MILLISECOND * milliseconds && pool->large.uses_ranges)
+    if (waits > CROWDED_WAITS_A_MILLISECOND * milliseconds &&
+        LOAD(pool->side_limit, relaxed) == MIDDLE_LIMIT)
         STORE(pool->side_limit, THREAD_HEAP_LIMIT, relaxed);
 }
 
-/* Under an idle limit each heap stays lean by itself, and leaving them would strand the holes that
- * are too small to unback. */
 void sides_forget_queues(struct disjoint *pool)
 {
-    if (!pool->has_idle_limit && LOAD(pool->side_limit, relaxed) == THREAD_HEAP_LIMIT)
+    if (LOAD(pool->side_limit, relaxed) == THREAD_HEAP_LIMIT)
         STORE(pool->side_limit, MIDDLE_LIMIT, relaxed);
 }
 
@@ -77,8 +73,7 @@ void side_tell(struct heap *heap)
     size_t live = LOAD(heap->live_bytes, relaxed);
     size_t change = live - heap->told_bytes;
 
-    if (heap->number != MIDDLE_HEAP &&
-        -change <= (live > 0 ? UNTOLD_BYTES : UNTOLD_BYTES_WHEN_EMPTY))
+    if (heap->number != MIDDLE_HEAP && live > 0 && -change <= UNTOLD_BYTES)
         return;
     heap->told_bytes = live;
     heap_tell_other_bytes(heap->pool, large, change);

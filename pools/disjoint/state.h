@@ -19,8 +19,7 @@ struct disjoint {
     struct caches caches;
     struct heap large; /* apart from slabs, so that they cannot pin its holes */
     struct heap *_Atomic heaps[HEAP_COUNT]; /* `large`, and the others once they are needed */
-    atomic_size_t side_count;
-    struct list lanes; /* guarded by the global RANK_LANE lock */
+    struct list lanes;                      /* guarded by the global RANK_LANE lock */
 
     _Atomic uint64_t last_look_ms;
     _Atomic uint64_t last_ageing_ms;

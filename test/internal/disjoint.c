@@ -175,28 +175,6 @@ TEST(heaps_count_their_backed_bytes_as_holes_go_and_come_back)
     run(pool_open("host,idle_limit=1M"));
 }
 
-TEST(crowded_threads_keep_to_an_idle_limit)
-{
-    struct workload work = {.pool = pool_open("host,idle_limit=1M")};
-    struct disjoint *state = work.pool->state;
-    void *blocks[100];
-
-    STORE(state->large.lock.waits, 1000, relaxed);
-    sides_watch_queues(state, 1);
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        blocks[i] = NOT_NULL(tarn_alloc(work.pool, MIB));
-    CHECK_EQ(state->large.live_bytes, 0);
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        CHECK_OK(tarn_free(blocks[i]));
-    CHECK_LE(stats_of(work.pool).reserved_bytes, 4 * MIB);
-
-    threads_run(4, churn_middle_blocks, &work);
-    CHECK(!disjoint_verify(work.pool));
-    for (size_t i = 0; i < SLOTS; i++)
-        CHECK_OK(tarn_free(work.blocks[i]));
-    check_drains(work.pool);
-}
-
 static bool comes_from_a_slab(tarn_pool *pool, size_t size)
 {
     void *block = NOT_NULL(tarn_alloc(pool, size));
