@@ -290,6 +290,9 @@ TEST(a_child_forked_beside_busy_threads_can_use_the_pool)
 
 ISOLATED_TEST(running_out_of_arenas_is_an_error_that_passes)
 {
+#ifdef TEST_SANITIZED
+    test_skip("thousands of pools take too long under a sanitizer");
+#endif
     enum { TOO_MANY = 5000 };
     tarn_pool **pools = test_scratch(TOO_MANY * sizeof(tarn_pool *));
     size_t count = 0;
