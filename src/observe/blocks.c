@@ -1,70 +1,40 @@
-/* A chained hash table that doubles when it is full. */
 #include "observe/blocks.h"
 
 #include "base/meta.h"
 
-#define LEAST_BUCKETS 256
+_Static_assert(offsetof(struct seen_block, item) == 0, "an item, or NULL, is cast to its block");
 
-static struct list *bucket_of(const struct block_table *table, const void *ptr)
+bool blocks_add(struct address_table *table, struct seen_block block)
 {
-    return &table->buckets[hash_address(ptr, highest_bit(table->bucket_count))];
-}
-
-static bool grow(struct block_table *table)
-{
-    struct block_table old = *table;
-    size_t count = max_size(2 * old.bucket_count, LEAST_BUCKETS);
-    struct list *buckets = meta_alloc(count * sizeof *buckets);
-
-    if (!buckets)
-        return false;
-    *table = (struct block_table){buckets, count, old.count};
-    for (size_t i = 0; i < old.bucket_count; i++)
-        LIST_FOR_EACH (struct seen_block, block, &old.buckets[i], in_bucket)
-            list_push(bucket_of(table, block->ptr), &block->in_bucket);
-    meta_free(old.buckets, old.bucket_count * sizeof *buckets);
-    return true;
-}
-
-bool blocks_add(struct block_table *table, struct seen_block block)
-{
-    struct seen_block *added =
-        table->count < table->bucket_count || grow(table) ? META_NEW(struct seen_block) : NULL;
+    struct seen_block *added = address_table_make_room(table) ? META_NEW(struct seen_block) : NULL;
 
     if (!added)
         return false;
     *added = block;
-    list_push(bucket_of(table, block.ptr), &added->in_bucket);
-    table->count++;
+    address_table_add(table, &added->item);
     return true;
 }
 
-struct seen_block *blocks_find(const struct block_table *table, const void *ptr)
+struct seen_block *blocks_find(const struct address_table *table, const void *ptr)
 {
-    if (table->count == 0)
-        return NULL;
-    LIST_FOR_EACH (struct seen_block, block, bucket_of(table, ptr), in_bucket)
-        if (block->ptr == ptr)
-            return block;
-    return NULL;
+    return (struct seen_block *)address_table_find(table, ptr);
 }
 
-struct seen_block *blocks_take(struct block_table *table, const void *ptr)
+struct seen_block *blocks_take(struct address_table *table, const void *ptr)
 {
     struct seen_block *block = blocks_find(table, ptr);
 
-    if (block) {
-        list_remove(&block->in_bucket);
-        table->count--;
-    }
+    if (block)
+        address_table_remove(table, &block->item);
     return block;
 }
 
-void blocks_visit(const struct block_table *table, block_visitor visit, void *context)
+void blocks_visit(const struct address_table *table, block_visitor visit, void *context)
 {
-    for (size_t i = 0; i < table->bucket_count; i++)
-        LIST_FOR_EACH (struct seen_block, block, &table->buckets[i], in_bucket)
-            visit(context, block);
+    for (struct address_item *item = address_table_step(table, NULL), *next; item; item = next) {
+        next = address_table_step(table, item);
+        visit(context, (struct seen_block *)item);
+    }
 }
 
 static void delete_entry(void *context, const struct seen_block *block)
@@ -73,10 +43,9 @@ static void delete_entry(void *context, const struct seen_block *block)
     meta_free((void *)block, sizeof *block);
 }
 
-void blocks_clear(struct block_table *table, block_visitor visit, void *context)
+void blocks_clear(struct address_table *table, block_visitor visit, void *context)
 {
     blocks_visit(table, visit, context);
     blocks_visit(table, delete_entry, NULL);
-    meta_free(table->buckets, table->bucket_count * sizeof *table->buckets);
-    *table = (struct block_table){0};
+    address_table_clear(table);
 }

@@ -2,13 +2,12 @@
 #ifndef TARN_OBSERVE_BLOCKS_H
 #define TARN_OBSERVE_BLOCKS_H
 
-#include "base/list.h"
+#include "base/address_table.h"
 
 #include <tarn/plugin.h>
 
 struct seen_block {
-    struct link in_bucket;
-    void *ptr;
+    struct address_item item;
     size_t size; /* as it was asked for */
     union {
         struct { /* for recording */
@@ -24,26 +23,19 @@ struct seen_block {
     };
 };
 
-/* A zeroed table is empty. */
-struct block_table {
-    struct list *buckets;
-    size_t bucket_count;
-    size_t count;
-};
-
 typedef void (*block_visitor)(void *context, const struct seen_block *block);
 
 /* Adds a copy of `block`. False with the error set. */
-bool blocks_add(struct block_table *table, struct seen_block block);
+bool blocks_add(struct address_table *table, struct seen_block block);
 
-struct seen_block *blocks_find(const struct block_table *table, const void *ptr);
+struct seen_block *blocks_find(const struct address_table *table, const void *ptr);
 
 /* Removes a block's entry, which the caller then deletes. NULL if there is none. */
-struct seen_block *blocks_take(struct block_table *table, const void *ptr);
+struct seen_block *blocks_take(struct address_table *table, const void *ptr);
 
-void blocks_visit(const struct block_table *table, block_visitor visit, void *context);
+void blocks_visit(const struct address_table *table, block_visitor visit, void *context);
 
 /* Visits each entry, and leaves the table empty. */
-void blocks_clear(struct block_table *table, block_visitor visit, void *context);
+void blocks_clear(struct address_table *table, block_visitor visit, void *context);
 
 #endif

@@ -20,7 +20,7 @@ struct checker {
     void *state;
 
     struct lock lock; /* RANK_OBSERVER; guards the rest */
-    struct block_table live;
+    struct address_table live;
     size_t live_bytes;
     struct seen_block *oldest_held;
     struct seen_block *newest_held;
@@ -57,8 +57,8 @@ static size_t held_span(const struct seen_block *block)
 static void allow(void *context, const struct seen_block *block)
 {
     (void)context;
-    checker_allow(block->ptr, held_span(block));
-    checker_allow((char *)block->ptr + block->size, block->padded_size - block->size);
+    checker_allow(block->item.ptr, held_span(block));
+    checker_allow((char *)block->item.ptr + block->size, block->padded_size - block->size);
 }
 
 static struct seen_block *take_held(struct checker *checker, bool all)
@@ -81,7 +81,7 @@ static void let_go(struct checker *checker, bool all)
 {
     for (struct seen_block *block; (block = take_held(checker, all));) {
         allow(NULL, block);
-        checker->inner->free(block->region, block->ptr);
+        checker->inner->free(block->region, block->item.ptr);
         META_DELETE(block);
     }
 }
@@ -108,7 +108,7 @@ static tarn_status check_create(tarn_pool *pool, void *argument, void **state)
 
 static void abandon_live(void *checker, const struct seen_block *block)
 {
-    checker_note_free(owner_to_tell(checker, block), block->ptr, block->size);
+    checker_note_free(owner_to_tell(checker, block), block->item.ptr, block->size);
     allow(NULL, block);
 }
 
@@ -160,28 +160,28 @@ static void *check_alloc(void *state, size_t size, size_t alignment)
     if (size >= SIZE_LIMIT)
         return fail_too_large(size);
     block.padded_size = align_up(block.size + clamp_size(size / 8, LEAST_ZONE, GREATEST_ZONE), 16);
-    block.ptr = checker->inner->alloc(checker->state, block.padded_size, alignment);
+    block.item.ptr = checker->inner->alloc(checker->state, block.padded_size, alignment);
 
     /* A block that exactly fills a limit still has to fit. */
-    if (!block.ptr && is_short_with_nothing_held(checker)) {
+    if (!block.item.ptr && is_short_with_nothing_held(checker)) {
         self.status = TARN_OK;
         block.padded_size = block.size;
-        block.ptr = checker->inner->alloc(checker->state, block.size, alignment);
+        block.item.ptr = checker->inner->alloc(checker->state, block.size, alignment);
     }
-    if (!block.ptr)
+    if (!block.item.ptr)
         return NULL;
 
     /* A pool may pass on another's block, whose free never comes here. */
-    const struct record *record = tracker_find((uintptr_t)block.ptr);
+    const struct record *record = tracker_find((uintptr_t)block.item.ptr);
     if (!record || record_pool(record) != checker->pool)
-        return block.ptr;
+        return block.item.ptr;
     if (!admit(checker, &block, record)) {
-        checker->inner->free(block.region, block.ptr);
+        checker->inner->free(block.region, block.item.ptr);
         return NULL;
     }
-    checker_note_alloc(owner_to_tell(checker, &block), block.ptr, block.size);
-    checker_forbid((char *)block.ptr + block.size, block.padded_size - block.size);
-    return block.ptr;
+    checker_note_alloc(owner_to_tell(checker, &block), block.item.ptr, block.size);
+    checker_forbid((char *)block.item.ptr + block.size, block.padded_size - block.size);
+    return block.item.ptr;
 }
 
 static tarn_status check_free(tarn_region *region, void *ptr)

@@ -19,7 +19,7 @@ struct observer {
     atomic_size_t checked_peak; /* of live bytes, without the zones that the pool type counts */
 
     /* For recording. Guarded by the global RANK_OBSERVER lock. */
-    struct block_table recorded;
+    struct address_table recorded;
     uint64_t declared_in; /* the serial of the file in which `number` stands for the pool */
     unsigned number;
 };

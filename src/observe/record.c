@@ -75,7 +75,7 @@ static void write_alloc(tarn_pool *pool, const struct seen_block *block, uintptr
 
     if (pool->observer->declared_in != file_serial)
         declare(pool);
-    if (block->ptr)
+    if (block->item.ptr)
         write_format(&line, "a %" PRIu64 " %zu", block->id - first_id, block->size);
     else
         write_format(&line, "x %zu", block->size);
@@ -143,7 +143,7 @@ void record_alloc(tarn_pool *pool, void *block, size_t size, size_t alignment, u
     int saved_errno = enter();
     if (!trace_file_has_stopped()) {
         struct seen_block seen = {
-            .ptr = block, .size = size, .id = next_id, .alignment = alignment};
+            .item.ptr = block, .size = size, .id = next_id, .alignment = alignment};
 
         next_id += block != NULL;
         if (!block || blocks_add(&pool->observer->recorded, seen))

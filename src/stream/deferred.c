@@ -5,11 +5,9 @@
 #include "observe/record.h"
 #include "pool/holding.h"
 
-#define FIRST_BUCKET_COUNT 64
-
 struct entry {
-    struct entry *next;
-    void *ptr;
+    struct address_item item; /* first, so that an item, or NULL, is cast to its entry */
+    struct entry *next_due;
     tarn_region *region;
     struct wait *marks;
     size_t size;     /* 0 until it is freed */
@@ -34,56 +32,20 @@ static struct ordering *lock_ordering(tarn_pool *pool)
     return ordering;
 }
 
-static struct entry **link_to(struct ordering *ordering, const void *ptr)
-{
-    struct entry **link =
-        &ordering->buckets[hash_address(ptr, highest_bit(ordering->bucket_count))];
-
-    while (*link && (*link)->ptr != ptr)
-        link = &(*link)->next;
-    return link;
-}
-
 static struct entry *find(struct ordering *ordering, const void *ptr)
 {
-    return ordering->buckets ? *link_to(ordering, ptr) : NULL;
-}
-
-static bool make_room(struct ordering *ordering)
-{
-    size_t old_count = ordering->bucket_count;
-    struct entry **old = ordering->buckets;
-    size_t count = max_size(2 * old_count, FIRST_BUCKET_COUNT);
-
-    if (ordering->entry_count < old_count)
-        return true;
-
-    struct entry **buckets = meta_alloc(count * sizeof(void *));
-    if (!buckets)
-        return false;
-    ordering->buckets = buckets;
-    ordering->bucket_count = count;
-    for (size_t i = 0; i < old_count; i++) {
-        for (struct entry *entry = old[i], *next; entry; entry = next) {
-            next = entry->next;
-            entry->next = NULL;
-            *link_to(ordering, entry->ptr) = entry;
-        }
-    }
-    meta_free(old, old_count * sizeof(void *));
-    return true;
+    return (struct entry *)address_table_find(&ordering->entries, ptr);
 }
 
 static void count_entry(struct ordering *ordering, const void *ptr, int change)
 {
-    ordering->entry_count += (size_t)change;
     atomic_fetch_add(&ordering->filter[hash_address(ptr, FILTER_BITS)], (uint32_t)change);
 }
 
 static void unlink_entry(struct ordering *ordering, struct entry *entry)
 {
-    *link_to(ordering, entry->ptr) = entry->next;
-    count_entry(ordering, entry->ptr, -1);
+    address_table_remove(&ordering->entries, &entry->item);
+    count_entry(ordering, entry->item.ptr, -1);
     ordering->deferred_bytes -= entry->size;
 }
 
@@ -108,14 +70,14 @@ static struct entry *find_or_add(tarn_pool *pool, struct ordering *ordering, tar
         tarn_refuse_free(ptr);
         return NULL;
     }
-    if (entry || !make_room(ordering))
+    if (entry || !address_table_make_room(&ordering->entries))
         return entry;
     entry = META_NEW(struct entry);
     if (!entry)
         return NULL;
-    entry->ptr = ptr;
+    entry->item.ptr = ptr;
     entry->region = region;
-    *link_to(ordering, ptr) = entry;
+    address_table_add(&ordering->entries, &entry->item);
     count_entry(ordering, ptr, 1);
     STORE(pool->free, free_with_marks, relaxed);
     return entry;
@@ -296,7 +258,7 @@ static struct wait *take_finished(struct ordering *ordering, struct lane *lane, 
         finished = wait;
         if (--wait->entry->blockers == 0) {
             unlink_entry(ordering, wait->entry);
-            wait->entry->next = *due;
+            wait->entry->next_due = *due;
             *due = wait->entry;
         }
     }
@@ -322,9 +284,9 @@ static bool end_waits(struct lane *lane, uint64_t batch, bool frees_blocks)
 
     bool has_freed = due != NULL;
     for (struct entry *next; due; due = next) {
-        next = due->next;
+        next = due->next_due;
         if (frees_blocks)
-            pool->ops->free(due->region, due->ptr);
+            pool->ops->free(due->region, due->item.ptr);
         META_DELETE(due);
     }
     pool_end_transfer(pool);
@@ -356,12 +318,14 @@ void deferred_destroy(tarn_pool *pool)
         return;
     for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
         end_waits(lane, EVERY_BATCH, false);
-    for (size_t i = 0; i < ordering->bucket_count; i++) {
-        for (struct entry *entry = ordering->buckets[i], *next; entry; entry = next) {
-            next = entry->next;
-            drop_waits(entry->marks);
-            META_DELETE(entry);
-        }
+
+    struct address_item *next = address_table_step(&ordering->entries, NULL);
+    while (next) {
+        struct entry *entry = (struct entry *)next;
+
+        next = address_table_step(&ordering->entries, next);
+        drop_waits(entry->marks);
+        META_DELETE(entry);
     }
-    meta_free(ordering->buckets, ordering->bucket_count * sizeof(void *));
+    address_table_clear(&ordering->entries);
 }

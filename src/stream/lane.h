@@ -2,6 +2,7 @@
 #ifndef TARN_STREAM_LANE_H
 #define TARN_STREAM_LANE_H
 
+#include "base/address_table.h"
 #include "pool/pool.h"
 #include "stream/timeline.h"
 
@@ -14,9 +15,7 @@ struct ordering {
     struct lane *cursor; /* where the next short collection starts */
 
     /* The blocks that are marked or deferred, by address. */
-    struct entry **buckets;
-    size_t bucket_count;
-    size_t entry_count;
+    struct address_table entries;
     size_t deferred_bytes;
     _Atomic uint32_t
         filter[1 << FILTER_BITS]; /* entries by hash, so that most frees take no lock */
