@@ -98,8 +98,7 @@ static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
                      bytes_in_use(heap) / IDLE_SHARES + extra;
     size_t idle = backed_idle_bytes(heap);
 
-    if (heap->pool->budget)
-        allowed = min_size(allowed, share_idle(heap));
+    allowed = min_size(allowed, share_idle(heap));
 
     /* Holes too small to go back would otherwise be searched again at every free. */
     heap->stuck_bytes = min_size(heap->stuck_bytes, idle);

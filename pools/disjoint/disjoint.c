@@ -87,7 +87,7 @@ void *disjoint_alloc_zeroed(void *state, size_t size)
 
 static NOINLINE tarn_status free_large(struct area *area, void *ptr)
 {
-    return large_free(area, ptr, NULL, 0, UNLIKELY(area->heap->owner->has_idle_limit));
+    return large_free(area, ptr, NULL, 0);
 }
 
 tarn_status disjoint_free(tarn_region *region, void *ptr)

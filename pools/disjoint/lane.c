@@ -123,7 +123,7 @@ static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *
 {
     struct bins *bins = bins_for(lane, area->heap);
 
-    return bins ? large_free(area, ptr, &(struct heap_lane){bins, lane}, batch, false)
+    return bins ? large_free(area, ptr, &(struct heap_lane){bins, lane}, batch)
                 : TARN_ERROR_OUT_OF_MEMORY;
 }
 

@@ -63,8 +63,7 @@ static ALWAYS_INLINE void *large_alloc(struct heap *heap, size_t size, const str
 }
 
 static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
-                                            const struct heap_lane *lane, uint64_t batch,
-                                            bool limits_idle)
+                                            const struct heap_lane *lane, uint64_t batch)
 {
     struct heap *heap = area->heap;
     atomic_bool *taken = lock_take_briefly(&heap->lock);
@@ -86,7 +85,7 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
         extent_give(&heap->store, block, lane->bins, batch);
     else
         heap_make_idle(heap, block);
-    if (limits_idle)
+    if (!lane && UNLIKELY(heap->owner->has_idle_limit))
         limit_idle_after_free(heap, taken, size);
     else
         lock_drop_briefly(taken);
