@@ -1,46 +1,24 @@
 /* What another allocator's interface needs, to be layered on Tarn. */
-#include "support/harness.h"
+#include "support/pools.h"
 #include "support/workers.h"
 
 #include <sys/mman.h>
 
-static void destroy_pool(void *pool)
-{
-    CHECK_OK(tarn_pool_destroy(pool));
-}
-
-static tarn_pool *open_pool(const char *spec)
-{
-    tarn_pool *pool = NULL;
-
-    REQUIRE_OK(tarn_pool_open(spec, &pool));
-    test_defer(destroy_pool, pool);
-    return pool;
-}
-
-static size_t reserved_by(tarn_pool *pool)
-{
-    tarn_stats stats;
-
-    REQUIRE_OK(tarn_pool_stats(pool, &stats));
-    return stats.reserved_bytes;
-}
-
 TEST(a_block_above_largest_pooled_is_never_kept)
 {
-    tarn_pool *pool = open_pool("host,check=off,largest_pooled=1000");
+    tarn_pool *pool = pool_open("host,check=off,largest_pooled=1000");
     void *block = NOT_NULL(tarn_alloc(pool, 1001));
 
-    CHECK_EQ(reserved_by(pool), 1001);
+    CHECK_EQ(stats_of(pool).reserved_bytes, 1001);
     CHECK_OK(tarn_free(block));
-    CHECK_EQ(reserved_by(pool), 0);
+    CHECK_EQ(stats_of(pool).reserved_bytes, 0);
     CHECK_OK(tarn_free(NOT_NULL(tarn_alloc(pool, 900))));
-    CHECK_LE(900, reserved_by(pool));
+    CHECK_LE(900, stats_of(pool).reserved_bytes);
 }
 
 TEST(the_alignment_setting_holds_for_every_size)
 {
-    tarn_pool *pool = open_pool("host,alignment=1K");
+    tarn_pool *pool = pool_open("host,alignment=1K");
 
     for (size_t size = 1; size < MIB; size *= 3)
         CHECK_EQ((uintptr_t)NOT_NULL(tarn_alloc(pool, size)) % KIB, 0);
@@ -49,18 +27,18 @@ TEST(the_alignment_setting_holds_for_every_size)
 
 TEST(regions_come_in_the_size_that_is_set)
 {
-    tarn_pool *pool = open_pool("host,check=off,growth=regions,region_size=3M");
+    tarn_pool *pool = pool_open("host,check=off,growth=regions,region_size=3M");
 
     NOT_NULL(tarn_alloc(pool, 1));
-    CHECK_EQ(reserved_by(pool), 3 * MIB);
+    CHECK_EQ(stats_of(pool).reserved_bytes, 3 * MIB);
     NOT_NULL(tarn_alloc(pool, 4 * MIB));
-    CHECK_EQ(reserved_by(pool), 9 * MIB);
+    CHECK_EQ(stats_of(pool).reserved_bytes, 9 * MIB);
 }
 
 TEST(pools_share_an_idle_limit)
 {
     tarn_pool_options options = {.settings = "check=off"};
-    tarn_provider *provider = tarn_pool_provider(open_pool("host"));
+    tarn_provider *provider = tarn_pool_provider(pool_open("host"));
 
     REQUIRE_OK(tarn_budget_create(SIZE_MAX, &options.budget));
     REQUIRE_OK(tarn_budget_limit_idle(options.budget, 20 * MIB));
@@ -68,7 +46,7 @@ TEST(pools_share_an_idle_limit)
         tarn_pool *pool = NULL;
 
         REQUIRE_OK(tarn_pool_create(provider, &options, &pool));
-        test_defer(destroy_pool, pool);
+        pool_keep(pool);
         CHECK_OK(tarn_free(NOT_NULL(tarn_alloc(pool, 8 * MIB))));
     }
     CHECK_LE(16 * MIB, tarn_budget_used(options.budget));
@@ -98,8 +76,8 @@ TEST(slabs_that_another_thread_empties_count_as_idle)
 
     REQUIRE_OK(tarn_budget_create(GIB, &options.budget));
     REQUIRE_OK(tarn_budget_limit_idle(options.budget, MIB));
-    REQUIRE_OK(tarn_pool_create(tarn_pool_provider(open_pool("host")), &options, &harvest->pool));
-    test_defer(destroy_pool, harvest->pool);
+    REQUIRE_OK(tarn_pool_create(tarn_pool_provider(pool_open("host")), &options, &harvest->pool));
+    pool_keep(harvest->pool);
     CHECK_OK(tarn_free(tarn_alloc(harvest->pool, KIB))); /* takes a shard before the other thread */
     threads_run(1, allocate_all, harvest);
     for (size_t i = 0; i < COUNT_OF(harvest->blocks); i++)
@@ -110,19 +88,19 @@ TEST(slabs_that_another_thread_empties_count_as_idle)
 
 TEST(a_free_from_the_wrong_pool_is_refused)
 {
-    tarn_pool *pool = open_pool("host");
+    tarn_pool *pool = pool_open("host");
     void *block = NOT_NULL(tarn_alloc(pool, 64));
 
-    CHECK_STATUS(tarn_free_from(open_pool("host"), block), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_free_from(pool_open("host"), block), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_OK(tarn_free_from(pool, block));
     CHECK_OK(tarn_free_from(pool, NULL));
 }
 
 TEST(a_realloc_in_the_wrong_pool_is_refused_and_keeps_the_block)
 {
-    void *block = NOT_NULL(tarn_alloc(open_pool("host,name=one"), 100));
+    void *block = NOT_NULL(tarn_alloc(pool_open("host,name=one"), 100));
 
-    CHECK_FAILS(tarn_realloc(open_pool("host,name=other"), block, 200),
+    CHECK_FAILS(tarn_realloc(pool_open("host,name=other"), block, 200),
                 TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("of pool 'one', not of pool 'other'");
     CHECK_OK(tarn_free(block));
@@ -168,7 +146,7 @@ TEST(pages_are_placed_on_a_listed_node)
 
 TEST(an_address_leads_to_the_tag_of_its_pool)
 {
-    tarn_pool *pool = open_pool("host,growth=regions");
+    tarn_pool *pool = pool_open("host,growth=regions");
 
     REQUIRE_OK(tarn_pool_set_tag(pool, pool));
     CHECK(tarn_tag_of(NOT_NULL(tarn_alloc(pool, 1))) == pool);
@@ -183,14 +161,14 @@ TEST(pool_types_are_known_by_name)
 
 TEST(a_block_keeps_its_contents_as_it_is_resized_across_largest_pooled)
 {
-    tarn_pool *pool = open_pool("host,check=off,largest_pooled=1M");
+    tarn_pool *pool = pool_open("host,check=off,largest_pooled=1M");
     char *first = NOT_NULL(tarn_alloc(pool, 400 * KIB));
 
     first[0] = 'k';
     REQUIRE(tarn_realloc(pool, first, 800 * KIB) == first);
 
     char *unpooled = NOT_NULL(tarn_realloc(pool, first, 8 * MIB));
-    size_t reserved = reserved_by(pool);
+    size_t reserved = stats_of(pool).reserved_bytes;
     CHECK_EQ(*(char *)NOT_NULL(tarn_realloc(pool, unpooled, 300 * KIB)), 'k');
-    CHECK_EQ(reserved_by(pool), reserved - 8 * MIB);
+    CHECK_EQ(stats_of(pool).reserved_bytes, reserved - 8 * MIB);
 }
