@@ -1,7 +1,11 @@
 /* The imports of this process: counting opens, and keeping closed ones within a limit.
  *
  * The RANK_IPC lock guards everything here. Imports are mapped before it is taken, and unmapped
- * after it is dropped. */
+ * after it is dropped.
+ *
+ * CUDA refuses to open a plain allocation while another thread is closing it, or while older memory
+ * from the same address is mapped. So a driver's imports are mapped in turns, under RANK_MAPPING,
+ * and a turn begins by unmapping the plain allocations that any thread has evicted. */
 #include "ipc/cache.h"
 
 #include "base/lock.h"
@@ -18,11 +22,18 @@ static struct {
     struct list by_chain[BUCKET_COUNT];
     struct list by_base[BUCKET_COUNT];
     struct list open;
-    struct list idle; /* the latest closed first */
+    struct list idle;    /* the latest closed first */
+    struct list leaving; /* evicted, and waiting for a turn */
     size_t idle_count;
     bool has_idle_limit;
     tarn_ipc_cache_stats stats;
 } cache;
+
+/* What one thread has evicted, and must see unmapped. */
+struct evicted {
+    struct list imports;
+    bool is_any_leaving;
+};
 
 static void take_lock(void)
 {
@@ -118,20 +129,28 @@ static tarn_status track(struct import *import)
     return tracker_insert(&info, NULL, NULL, &import->record);
 }
 
-/* Moves an idle import to the list of those to unmap. One that a pool is built on stays. */
-static void evict(struct import *import, struct list *evicted)
+static bool is_from_driver(const struct chain *chain)
 {
+    return chain->origin.backend != TARN_BACKEND_HOST && !chain->origin.provider[0];
+}
+
+/* Moves an idle import to a list of those to unmap. One that a pool is built on stays. */
+static void evict(struct import *import, struct evicted *evicted)
+{
+    bool needs_turn = is_from_driver(&import->chain) && !import->is_range;
+
     if (import->record && tracker_remove(import->record) != TARN_OK)
         return;
     leave_state(import);
     list_remove(&import->by_chain);
     list_remove(&import->by_base);
-    list_push(evicted, &import->in_state);
+    list_push(needs_turn ? &cache.leaving : &evicted->imports, &import->in_state);
+    evicted->is_any_leaving |= needs_turn;
     cache.stats.unmaps++;
 }
 
 /* Keeps the latest closed that fit. */
-static void evict_over_limit(struct list *evicted)
+static void evict_over_limit(struct evicted *evicted)
 {
     size_t bytes = 0;
     size_t count = 0;
@@ -148,22 +167,50 @@ static void evict_over_limit(struct list *evicted)
     }
 }
 
-static tarn_status unlock_and_destroy(const struct list *evicted)
+static tarn_status destroy_all(const struct list *imports)
 {
     tarn_status status = TARN_OK;
 
-    drop_lock();
-    LIST_FOR_EACH (struct import, import, evicted, in_state)
+    LIST_FOR_EACH (struct import, import, imports, in_state)
         if (import_destroy(import) != TARN_OK)
             status = self.status;
     return status;
 }
 
-/* They hold their exporter's memory, and CUDA will not map an address that it has reused while the
- * old mapping stands. */
+/* The turn has begun even if an unmapping fails. */
+static tarn_status begin_turn(void)
+{
+    lock_take(global_lock(RANK_MAPPING));
+    take_lock();
+
+    struct list leaving = cache.leaving;
+    cache.leaving = (struct list){0};
+    drop_lock();
+    return destroy_all(&leaving);
+}
+
+static void end_turn(void)
+{
+    lock_drop(global_lock(RANK_MAPPING));
+}
+
+static tarn_status unlock_and_destroy(const struct evicted *evicted)
+{
+    tarn_status status = TARN_OK;
+
+    drop_lock();
+    if (evicted->is_any_leaving) {
+        status = begin_turn();
+        end_turn();
+    }
+    TRY(destroy_all(&evicted->imports));
+    return status;
+}
+
+/* They hold their exporter's memory, and stand in the way of its next use of their address. */
 static void drop_stale(void)
 {
-    struct list evicted = {0};
+    struct evicted evicted = {0};
 
     take_lock();
     views_note_endings();
@@ -233,6 +280,8 @@ static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ip
     drop_stale();
     TRY(import_create(handle, options, &source, &made));
     made->is_on_own_device = !options->device && !options->provider;
+    if (is_from_driver(&handle->chain))
+        begin_turn();
 
     tarn_status status = settle(&made, handle, &opened);
     if (status == TARN_OK && made && !opened && (status = import_map(made, &source)) == TARN_OK)
@@ -241,6 +290,8 @@ static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ip
     if (made)
         import_destroy(made);
     error_restore(&error);
+    if (is_from_driver(&handle->chain))
+        end_turn();
     if (status == TARN_OK)
         *ptr = opened;
     return status;
@@ -304,7 +355,7 @@ static struct import *find_open(uintptr_t address)
 
 tarn_status tarn_ipc_close(void *ptr)
 {
-    struct list evicted = {0};
+    struct evicted evicted = {0};
 
     if (!ptr)
         return TARN_OK;
@@ -328,7 +379,7 @@ tarn_status tarn_ipc_close(void *ptr)
 
 tarn_status tarn_ipc_purge(const tarn_provider *provider)
 {
-    struct list evicted = {0};
+    struct evicted evicted = {0};
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
@@ -339,7 +390,7 @@ tarn_status tarn_ipc_purge(const tarn_provider *provider)
 
 bool imports_release(const tarn_device *device)
 {
-    struct list evicted = {0};
+    struct evicted evicted = {0};
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state) {
@@ -350,14 +401,14 @@ bool imports_release(const tarn_device *device)
             evict(import, &evicted);
     }
 
-    bool had_any = LIST_FIRST(&evicted, struct import, in_state) != NULL;
+    bool had_any = evicted.imports.first || evicted.is_any_leaving;
     unlock_and_destroy(&evicted);
     return had_any;
 }
 
 tarn_status tarn_ipc_limit_idle(size_t bytes)
 {
-    struct list evicted = {0};
+    struct evicted evicted = {0};
 
     take_lock();
     cache.stats.idle_limit = bytes;

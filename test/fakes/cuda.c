@@ -27,6 +27,7 @@ static const struct {
     [FAKE_BAD_DEVICE] = CODE(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal"),
     [FAKE_BAD_CONTEXT] = CODE(CUDA_ERROR_INVALID_CONTEXT, "invalid device context"),
     [FAKE_BAD_HANDLE] = CODE(CUDA_ERROR_INVALID_HANDLE, "invalid resource handle"),
+    [FAKE_ALREADY_MAPPED] = CODE(CUDA_ERROR_ALREADY_MAPPED, "resource already mapped"),
     [FAKE_CAPTURE_FORBIDS] = CODE(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not allowed in capture"),
     [FAKE_CAPTURE_RUINED] = CODE(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture was ruined"),
     [FAKE_CAPTURE_IMPLICIT] = CODE(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "depends on a capture"),

@@ -1,6 +1,9 @@
 /* The fake libcuda.so.1's pointer queries, peers and IPC. */
 #include "cuda_front.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
 /* The parameters here have this project's names, not the header's. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -85,19 +88,31 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr base)
     return DRIVER(EXPORT, fake_export(base, handle));
 }
 
+/* A close takes a while, and the real driver may refuse an open that overlaps it. */
+static atomic_uint closes_under_way;
+
+static fake_result open_handle(const CUipcMemHandle *handle, unsigned flags, void **base)
+{
+    if (flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
+        return FAKE_INVALID;
+    return closes_under_way ? FAKE_ALREADY_MAPPED : fake_import(current(), handle, false, base);
+}
+
 CUresult cuIpcOpenMemHandle(CUdeviceptr *base, CUipcMemHandle handle, unsigned flags)
 {
     void *address = NULL;
-    CUresult code = DRIVER(IMPORT, flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS
-                                       ? fake_import(current(), &handle, false, &address)
-                                       : FAKE_INVALID);
+    CUresult code = DRIVER(IMPORT, open_handle(&handle, flags, &address));
     *base = (uintptr_t)address;
     return code;
 }
 
 CUresult cuIpcCloseMemHandle(CUdeviceptr base)
 {
-    return DRIVER(CLOSE_IMPORT, fake_close_import(current(), base));
+    closes_under_way++;
+    usleep(100);
+    CUresult code = DRIVER(CLOSE_IMPORT, fake_close_import(current(), base));
+    closes_under_way--;
+    return code;
 }
 
 CUresult cuMemExportToShareableHandle(void *descriptor, CUmemGenericAllocationHandle piece,

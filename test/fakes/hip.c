@@ -28,6 +28,7 @@ static const struct code {
     [FAKE_BAD_DEVICE] = CODE(hipErrorInvalidDevice, "invalid device ordinal"),
     [FAKE_BAD_CONTEXT] = CODE(hipErrorContextIsDestroyed, "context is destroyed"),
     [FAKE_BAD_HANDLE] = CODE(hipErrorInvalidHandle, "invalid resource handle"),
+    [FAKE_ALREADY_MAPPED] = CODE(hipErrorAlreadyMapped, "resource already mapped"),
     [FAKE_CAPTURE_FORBIDS] = CODE(hipErrorStreamCaptureUnsupported, "not allowed in capture"),
     [FAKE_CAPTURE_RUINED] = CODE(hipErrorStreamCaptureInvalidated, "the capture was ruined"),
     [FAKE_CAPTURE_IMPLICIT] = CODE(hipErrorStreamCaptureImplicit, "depends on a capture"),

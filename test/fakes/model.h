@@ -71,6 +71,8 @@ typedef struct fake_piece {
     unsigned peers; /* a bit for each other device that has been let in */
     int descriptor; /* of its contents, once it has been exported; else -1 */
     uint64_t file;  /* the inode of those contents, if it was imported; else 0 */
+    int exporter;
+    uintptr_t exported_base;
     unsigned opens;
     bool released;
     bool read_mostly;
@@ -107,6 +109,7 @@ typedef struct fake_ipc_handle {
     int descriptor; /* in the exporter */
     int process;
     uint64_t file;
+    uintptr_t base; /* in the exporter */
 } fake_ipc_handle;
 
 fake_result fake_bounds(uintptr_t address, void **base, size_t *size);
@@ -118,7 +121,8 @@ bool fake_can_reach(int device, uintptr_t base, size_t size);
 fake_result fake_export(uintptr_t base, void *handle);
 
 /* If the descriptor `is_carried`, the handle has the importer's own, and each open gives a new
- * address. Otherwise the driver fetches it, and counts the opens of one address. */
+ * address. Otherwise the driver fetches it, counts the opens of one address, and refuses a handle
+ * while older memory from the same address of its exporter is mapped. */
 fake_result fake_import(fake_context *context, const void *handle, bool is_carried, void **base);
 fake_result fake_close_import(fake_context *context, uintptr_t base);
 

@@ -168,16 +168,17 @@ fake_result fake_export(uintptr_t base, void *handle)
         return FAKE_INVALID;
     fake_piece *piece = item->owner;
     FAKE_TRY(move_to_file(piece));
-    fake_ipc_handle made = {piece->descriptor, getpid(), inode_of(piece->descriptor)};
+    fake_ipc_handle made = {piece->descriptor, getpid(), inode_of(piece->descriptor), base};
     memcpy(handle, &made, sizeof made);
     return FAKE_OK;
 }
 
-static fake_result import_file(int device, int descriptor, uint64_t file, void **base)
+static fake_result import_file(int device, int descriptor, const fake_ipc_handle *given,
+                               void **base)
 {
     fake_piece *piece = NULL;
     uintptr_t address = 0;
-    if (file == 0 || inode_of(descriptor) != file)
+    if (given->file == 0 || inode_of(descriptor) != given->file)
         return FAKE_BAD_HANDLE;
     FAKE_TRY(fake_piece_import(descriptor, &piece));
     if (piece->device != device && !fake_are_peers(device, piece->device)) {
@@ -185,6 +186,8 @@ static fake_result import_file(int device, int descriptor, uint64_t file, void *
         return FAKE_BAD_DEVICE;
     }
     piece->peers = 1U << device;
+    piece->exporter = given->process;
+    piece->exported_base = given->base;
     piece->opens = 1;
     FAKE_TRY(fake_place(piece, FAKE_MEMORY_IMPORTED, &address));
     return GIVE(base, (void *)address);
@@ -199,15 +202,19 @@ fake_result fake_import(fake_context *context, const void *handle, bool is_carri
     if (given.process == getpid())
         return FAKE_BAD_CONTEXT;
     if (is_carried)
-        return import_file(context->device, given.descriptor, given.file, base);
+        return import_file(context->device, given.descriptor, &given, base);
 
     for (size_t i = 0; i < fake_allocations.count; i++) {
         const range *item = &fake_allocations.items[i];
         fake_piece *piece = item->owner;
-        if (item->tag == FAKE_MEMORY_IMPORTED && piece->file == given.file) {
+        if (item->tag != FAKE_MEMORY_IMPORTED)
+            continue;
+        if (piece->file == given.file) {
             piece->opens++;
             return GIVE(base, (void *)item->base);
         }
+        if (piece->exporter == given.process && piece->exported_base == given.base)
+            return FAKE_ALREADY_MAPPED;
     }
 
     /* Looked at before it is opened: by now the number may stand for anything. */
@@ -218,7 +225,7 @@ fake_result fake_import(fake_context *context, const void *handle, bool is_carri
         stat(path, &file) == 0 && file.st_ino == given.file ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (descriptor < 0)
         return FAKE_BAD_HANDLE;
-    fake_result result = import_file(context->device, descriptor, given.file, base);
+    fake_result result = import_file(context->device, descriptor, &given, base);
     close(descriptor);
     return result;
 }

@@ -187,6 +187,19 @@ TEST(threads_may_race_to_map_and_unmap_one_handle)
     CHECK_EQ(cache_stats().idle_bytes, 0);
 }
 
+TEST(threads_may_race_to_replace_a_stale_mapping)
+{
+    remote_require("");
+
+    for (unsigned round = 0; round < 10; round++) {
+        char *block = remote_alloc(2 * MIB);
+        message exported = remote_share(block, 64, 5);
+
+        threads_run(4, open_and_close, &exported);
+        remote_release(block);
+    }
+}
+
 TEST(reopening_maps_nothing_and_calls_no_driver)
 {
     remote_require("");
