@@ -19,7 +19,7 @@ enum { STATE_FREE, STATE_LIVE };
 /* A small block that is out of its slab: cached, waiting for a stream, or about to be live. */
 struct ticket {
     uintptr_t address; /* could be worked out, but the caller would wait for that */
-    uintptr_t word;    /* the slab's address << 16 | the block's number */
+    uintptr_t word;    /* the address of the block's state << 16 | the block's number */
 };
 
 /* Followed by a state for each block and one for the waste at the end, which is never live; then by
@@ -78,12 +78,12 @@ static inline size_t class_size(size_t size_class)
 static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, const struct slab *slab,
                                                size_t index)
 {
-    return (struct ticket){address, (uintptr_t)slab << 16 | index};
+    return (struct ticket){address, ((uintptr_t)&slab->states[index] << 16) + index};
 }
 
-static ALWAYS_INLINE struct slab *ticket_slab(struct ticket ticket)
+static ALWAYS_INLINE _Atomic uint8_t *ticket_state(struct ticket ticket)
 {
-    return (struct slab *)(ticket.word >> 16);
+    return (_Atomic uint8_t *)(ticket.word >> 16);
 }
 
 static ALWAYS_INLINE size_t ticket_index(struct ticket ticket)
@@ -91,10 +91,15 @@ static ALWAYS_INLINE size_t ticket_index(struct ticket ticket)
     return ticket.word & 0xffff;
 }
 
+static ALWAYS_INLINE struct slab *ticket_slab(struct ticket ticket)
+{
+    return CONTAINER_OF(ticket_state(ticket) - ticket_index(ticket), struct slab, states);
+}
+
 /* Makes the block live. */
 static ALWAYS_INLINE void *ticket_redeem(struct ticket ticket)
 {
-    STORE(ticket_slab(ticket)->states[ticket_index(ticket)], STATE_LIVE, relaxed);
+    STORE(*ticket_state(ticket), STATE_LIVE, relaxed);
     return (void *)ticket.address;
 }
 

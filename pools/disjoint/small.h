@@ -43,7 +43,7 @@ static ALWAYS_INLINE bool small_free_privately(struct thread *thread, struct cac
 {
     size_t index = 0;
     bool is_freed = LIKELY(slab) && cache_owns(cache, slab, (uintptr_t)ptr, &index) &&
-                    LIKELY(magazine_push(&cache->magazines[slab->size_class],
+                    LIKELY(magazine_push(cache->magazines + slab->size_class,
                                          make_ticket((uintptr_t)ptr, slab, index)));
 
     if (LIKELY(is_freed))

@@ -18,8 +18,9 @@ struct thread_item {
 };
 
 struct thread {
-    /* Set while the thread uses what a slot points to. See thread_enter. */
-    atomic_bool busy;
+    /* Set while the thread uses what a slot points to. See thread_enter. As a byte, its stores
+     * would cost a tenth of a pair on Zen 3. */
+    atomic_uint busy;
     /* The thread was busy when it vanished in a fork, so its items cannot be trusted. */
     bool torn;
     /* An object that must not be destroyed while the thread looks at it. */
