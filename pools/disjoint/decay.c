@@ -83,7 +83,7 @@ void decay_look_and_pace(struct heap *heap)
 {
     struct pace *pace = &heap->pace;
     bool is_slow = decay_look(heap->owner);
-    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    atomic_uint *taken = lock_take_briefly(&heap->lock);
 
     pace->stride = is_slow ? 0 : (int32_t)min_size(2 * (size_t)pace->stride + 1, LONGEST_STRIDE);
     pace->left = pace->stride;
@@ -92,7 +92,7 @@ void decay_look_and_pace(struct heap *heap)
 }
 
 /* Entered with the lock, and drops it. */
-static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
+static void release_above(struct heap *heap, atomic_uint *taken, size_t extra)
 {
     size_t allowed = min_size(heap->pool->settings.idle_limit, SIZE_LIMIT) +
                      bytes_in_use(heap) / IDLE_SHARES + extra;
@@ -118,7 +118,7 @@ static void release_above(struct heap *heap, atomic_bool *taken, size_t extra)
     lock_drop(&heap->lock);
 }
 
-void limit_idle_after_free(struct heap *heap, atomic_bool *taken, size_t size)
+void limit_idle_after_free(struct heap *heap, atomic_uint *taken, size_t size)
 {
     size_t grown = heap->grown_bytes - min_size(heap->grown_after_shedding, heap->grown_bytes);
     size_t regrown = min_size(grown, heap->shed_bytes);

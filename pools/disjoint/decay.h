@@ -15,7 +15,7 @@ void decay_look_and_pace(struct heap *heap);
 
 /* These three apply the setting idle_limit. This one is entered with the lock of the heap that has
  * just freed a block of that size, and drops it. */
-void limit_idle_after_free(struct heap *heap, atomic_bool *taken, size_t size);
+void limit_idle_after_free(struct heap *heap, atomic_uint *taken, size_t size);
 
 /* After a slow allocation, for the heap that it did not use, if the pool grew. */
 void limit_idle_after_growth(struct disjoint *pool, struct heap *other, size_t reserved_before);

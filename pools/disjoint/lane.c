@@ -81,22 +81,43 @@ static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
                        &(struct heap_lane){LOAD(lane->bins[heap->number], acquire), lane});
 }
 
+static NOINLINE void *alloc_from_pool(struct disjoint_lane *lane, size_t last_byte)
+{
+    return small_alloc(lane->pool, last_byte, lane->pool->large.unit, lane);
+}
+
+/* The small paths make calls only as their last step, so they have no registers to save. */
+static ALWAYS_INLINE void *pop_and_unlock(struct disjoint_lane *lane, size_t last_byte,
+                                          atomic_uint *taken)
+{
+    struct stack *stack = &lane->stacks[class_of(last_byte)];
+
+    if (UNLIKELY(stack->count == 0)) {
+        lock_drop_briefly(taken);
+        return alloc_from_pool(lane, last_byte);
+    }
+
+    struct ticket ticket = stack->blocks[--stack->count].ticket;
+    count_one(&lane->allocations);
+    lock_drop_briefly(taken);
+    return ticket_redeem(ticket);
+}
+
+static NOINLINE void *lock_and_pop(struct disjoint_lane *lane, size_t last_byte)
+{
+    return pop_and_unlock(lane, last_byte, lock_take_briefly(&lane->lock));
+}
+
 void *disjoint_lane_alloc(void *handle, size_t size)
 {
     struct disjoint_lane *lane = handle;
-    struct disjoint *pool = lane->pool;
-    size_t last_byte = (max_size(size, 1) - 1) | pool->unit_mask;
+    size_t last_byte = (max_size(size, 1) - 1) | lane->pool->unit_mask;
 
-    if (last_byte >= LOAD(pool->slab_limit, relaxed))
+    if (last_byte >= LOAD(lane->pool->slab_limit, relaxed))
         return alloc_large(lane, size);
 
-    struct stack *stack = &lane->stacks[class_of(last_byte)];
-    atomic_bool *taken = lock_take_briefly(&lane->lock);
-    void *block = stack->count > 0 ? ticket_redeem(stack->blocks[--stack->count].ticket) : NULL;
-    if (LIKELY(block))
-        count_one(&lane->allocations);
-    lock_drop_briefly(taken);
-    return LIKELY(block) ? block : small_alloc(pool, last_byte, pool->large.unit, lane);
+    atomic_uint *taken = lock_take_if_owned(&lane->lock);
+    return LIKELY(taken) ? pop_and_unlock(lane, last_byte, taken) : lock_and_pop(lane, last_byte);
 }
 
 static bool stack_make_room(struct stack *stack, size_t count)
@@ -127,19 +148,49 @@ static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *
                 : TARN_ERROR_OUT_OF_MEMORY;
 }
 
-static COLD tarn_status grow_and_push(struct disjoint_lane *lane, struct stack *stack,
-                                      struct waiting block)
+static NOINLINE tarn_status lock_and_push(struct disjoint_lane *lane, struct ticket ticket,
+                                          uint64_t batch)
 {
-    lock_take(&lane->lock);
+    struct stack *stack = &lane->stacks[ticket_slab(ticket)->size_class];
+
+    lock_take_and_count(&lane->lock);
     bool has_room = stack_make_room(stack, 1);
     if (has_room)
-        stack->blocks[stack->count++] = block;
+        stack->blocks[stack->count++] = (struct waiting){ticket, batch};
     lock_drop(&lane->lock);
 
     if (has_room)
         return TARN_OK;
-    ticket_redeem(block.ticket);
+    ticket_redeem(ticket);
     return TARN_ERROR_OUT_OF_MEMORY;
+}
+
+static ALWAYS_INLINE tarn_status push(struct disjoint_lane *lane, const struct slab *slab,
+                                      struct ticket ticket, uint64_t batch)
+{
+    struct stack *stack = &lane->stacks[slab->size_class];
+    atomic_uint *taken = lock_take_if_owned(&lane->lock);
+
+    if (LIKELY(taken)) {
+        bool has_room = stack->count < stack->capacity;
+
+        if (LIKELY(has_room))
+            stack->blocks[stack->count++] = (struct waiting){ticket, batch};
+        lock_drop_briefly(taken);
+        if (LIKELY(has_room))
+            return TARN_OK;
+    }
+    return lock_and_push(lane, ticket, batch);
+}
+
+static NOINLINE tarn_status free_shared(struct disjoint_lane *lane, struct slab *slab, void *ptr,
+                                        uint64_t batch)
+{
+    size_t index = 0;
+
+    return slab && caches_retire(&lane->pool->caches, slab, (uintptr_t)ptr, &index)
+               ? push(lane, slab, make_ticket((uintptr_t)ptr, slab, index), batch)
+               : tarn_refuse_free(ptr);
 }
 
 tarn_status disjoint_lane_free(void *handle, tarn_region *region, void *ptr, uint64_t batch)
@@ -152,17 +203,9 @@ tarn_status disjoint_lane_free(void *handle, tarn_region *region, void *ptr, uin
         return free_large(lane, area, ptr, batch);
 
     struct slab *slab = slab_at(area, (uintptr_t)ptr);
-    if (UNLIKELY(!slab || !small_retire(&lane->pool->caches, slab, ptr, &index)))
-        return tarn_refuse_free(ptr);
-
-    struct waiting block = {make_ticket((uintptr_t)ptr, slab, index), batch};
-    struct stack *stack = &lane->stacks[slab->size_class];
-    atomic_bool *taken = lock_take_briefly(&lane->lock);
-    bool has_room = stack->count < stack->capacity;
-    if (LIKELY(has_room))
-        stack->blocks[stack->count++] = block;
-    lock_drop_briefly(taken);
-    return LIKELY(has_room) ? TARN_OK : grow_and_push(lane, stack, block);
+    return LIKELY(slab) && small_retire_privately(area, slab, ptr, &index)
+               ? push(lane, slab, make_ticket((uintptr_t)ptr, slab, index), batch)
+               : free_shared(lane, slab, ptr, batch);
 }
 
 /* Passes the blocks up to `batch` to the heir's stack, or else to their slabs. */

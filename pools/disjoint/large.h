@@ -46,7 +46,7 @@ static ALWAYS_INLINE void *large_alloc(struct heap *heap, size_t size, const str
     if (UNLIKELY(size - 1 >= SIZE_LIMIT / 2))
         return large_alloc_slowly(heap, size, 1, lane);
 
-    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    atomic_uint *taken = lock_take_briefly(&heap->lock);
     struct extent *block =
         heap_take_quickly(heap, lane ? lane->bins : NULL, align_up(size, heap->unit));
     if (UNLIKELY(!block)) {
@@ -66,7 +66,7 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
                                             const struct heap_lane *lane, uint64_t batch)
 {
     struct heap *heap = area->heap;
-    atomic_bool *taken = lock_take_briefly(&heap->lock);
+    atomic_uint *taken = lock_take_briefly(&heap->lock);
     struct extent *block = span_unindex(&area->span, (uintptr_t)ptr);
 
     if (UNLIKELY(!block)) {

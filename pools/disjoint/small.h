@@ -82,17 +82,18 @@ static ALWAYS_INLINE bool small_free_in_recent(struct thread *thread, void *ptr)
                                 LOAD(*page, acquire), ptr);
 }
 
-/* Ends the life of the block at the address, and leaves it to the caller. */
-static ALWAYS_INLINE bool small_retire(struct caches *caches, struct slab *slab, void *ptr,
-                                       size_t *index)
+/* Ends the life of a block of this thread's private shard, and leaves it to the caller. */
+static ALWAYS_INLINE bool small_retire_privately(const struct area *area, struct slab *slab,
+                                                 void *ptr, size_t *index)
 {
     struct thread *thread = self.thread;
-    bool is_private = cache_owns(thread_enter(thread, caches->slot), slab, (uintptr_t)ptr, index);
+    bool is_private =
+        cache_owns(thread_enter(thread, area->cache_slot), slab, (uintptr_t)ptr, index);
 
     if (is_private)
         STORE(slab->states[*index], STATE_FREE, relaxed);
     thread_leave(thread);
-    return is_private || caches_retire(caches, slab, (uintptr_t)ptr, index);
+    return is_private;
 }
 
 #endif

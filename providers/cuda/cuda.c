@@ -261,6 +261,14 @@ static tarn_status cuda_stream_identity(const tarn_device *device, void *stream,
     return TARN_OK;
 }
 
+static bool cuda_may_capture(void *stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+
+    return cuda_calls.cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 static tarn_status cuda_capture_id(const tarn_device *device, void *stream, uint64_t *id)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -344,6 +352,7 @@ const struct driver cuda_driver = {
     .fill = cuda_fill,
     .copy = cuda_copy,
     .stream_identity = cuda_stream_identity,
+    .may_capture = cuda_may_capture,
     .capture_id = cuda_capture_id,
     .event_create = cuda_event_create,
     .event_destroy = cuda_event_destroy,

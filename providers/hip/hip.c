@@ -361,6 +361,14 @@ static tarn_status hip_stream_identity(const tarn_device *device, void *stream, 
     return TARN_OK;
 }
 
+static bool hip_may_capture(void *stream)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+
+    return QUIETLY(hipStreamIsCapturing, stream, &status) != hipSuccess ||
+           status != hipStreamCaptureStatusNone;
+}
+
 /* Capture ids count from 1. */
 static tarn_status hip_capture_id(const tarn_device *device, void *stream, uint64_t *id)
 {
@@ -398,6 +406,7 @@ const struct driver hip_driver = {
     .fill = hip_fill,
     .copy = hip_copy,
     .stream_identity = hip_stream_identity,
+    .may_capture = hip_may_capture,
     .capture_id = hip_capture_id,
     .event_create = hip_event_create,
     .event_destroy = hip_event_destroy,

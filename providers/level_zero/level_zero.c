@@ -73,6 +73,11 @@ static tarn_status ze_no_id(const tarn_device *device, void *stream, uint64_t *i
     return TARN_OK;
 }
 
+static bool ze_may_capture(void *stream)
+{
+    return false;
+}
+
 static tarn_status allocate(const tarn_device *device, tarn_memory_kind kind, size_t size,
                             size_t alignment, void **base)
 {
@@ -203,6 +208,7 @@ const struct driver level_zero_driver = {
     .fill = ze_fill,
     .copy = ze_copy,
     .stream_identity = ze_no_id,
+    .may_capture = ze_may_capture,
     .capture_id = ze_no_id,
     .event_create = ze_event_create,
     .event_destroy = ze_event_destroy,

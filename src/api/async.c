@@ -9,11 +9,7 @@
 /* The default stream cannot capture. Any other is asked each time, which costs 17 ns. */
 static ALWAYS_INLINE bool is_surely_not_capturing(const timeline *line)
 {
-    uint64_t id = 0;
-
-    return !line->native ||
-           (line->device->driver->capture_id(line->device, line->native, &id) == TARN_OK &&
-            id == 0);
+    return !line->native || !line->device->driver->may_capture(line->native);
 }
 
 /* Gets the pool's lane on the capture that the stream has in progress. NULL if there is none. */

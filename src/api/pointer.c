@@ -53,7 +53,7 @@ tarn_pool *tarn_pool_of(const void *ptr)
         if (LIKELY(version == LOAD(tracker_version, acquire)))
             return pool;
     }
-    return slot == 0 ? NULL : find_pool(ptr);
+    return LIKELY(slot == 0) ? NULL : find_pool(ptr);
 }
 
 tarn_status tarn_query(const void *ptr, tarn_pointer_info *info)

@@ -39,8 +39,8 @@ struct lock {
     /* A thread's identity plus its number among the owners, or 0. Changed only by the holder. */
     _Atomic uintptr_t owner;
     /* One for each owner, since an earlier one may not have noticed its loss yet. */
-    atomic_bool is_owner_inside[MOST_OWNERS];
-    atomic_bool held;
+    atomic_uint is_owner_inside[MOST_OWNERS];
+    atomic_uint held;
     uint8_t owner_count;
     uint32_t streak;        /* of uses by the last user */
     _Atomic uint32_t waits; /* how often a taker has had to; anyone may reset it */
@@ -79,16 +79,15 @@ static inline void lock_take(struct lock *lock)
         lock_disown(lock);
 }
 
-/* Takes the lock for a section that waits for nothing and takes no other lock. Pass the result to
- * lock_drop_briefly. lock_disown's barrier makes sure that either it sees the flag or the second
- * load here sees the loss. */
-static ALWAYS_INLINE atomic_bool *lock_take_briefly(struct lock *lock)
+/* As lock_take_briefly, but gives NULL unless the thread owns the lock. lock_disown's barrier makes
+ * sure that either it sees the flag or the second load here sees the loss. */
+static ALWAYS_INLINE atomic_uint *lock_take_if_owned(struct lock *lock)
 {
     uintptr_t owner = LOAD(lock->owner, relaxed);
     uintptr_t number = owner - thread_identity();
 
     if (LIKELY(number < MOST_OWNERS)) {
-        atomic_bool *is_inside = &lock->is_owner_inside[number];
+        atomic_uint *is_inside = &lock->is_owner_inside[number];
 
         STORE(*is_inside, true, relaxed);
         atomic_signal_fence(memory_order_seq_cst);
@@ -96,11 +95,22 @@ static ALWAYS_INLINE atomic_bool *lock_take_briefly(struct lock *lock)
             return is_inside;
         STORE(*is_inside, false, release);
     }
+    return NULL;
+}
+
+/* Takes the lock for a section that waits for nothing and takes no other lock. Pass the result to
+ * lock_drop_briefly. */
+static ALWAYS_INLINE atomic_uint *lock_take_briefly(struct lock *lock)
+{
+    atomic_uint *is_inside = lock_take_if_owned(lock);
+
+    if (LIKELY(is_inside))
+        return is_inside;
     lock_take_and_count(lock);
     return &lock->held;
 }
 
-static ALWAYS_INLINE void lock_drop_briefly(atomic_bool *flag)
+static ALWAYS_INLINE void lock_drop_briefly(atomic_uint *flag)
 {
     STORE(*flag, false, release);
 }

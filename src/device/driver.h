@@ -129,7 +129,10 @@ struct driver {
     /* A number that tells a stream from an earlier one with its handle; 0 if there is none. Refuses
      * a handle that names a different stream on each thread. */
     tarn_status (*stream_identity)(const tarn_device *device, void *stream, uint64_t *identity);
-    /* 0 unless the stream is capturing. The fast path first tries it without `enter`. */
+    /* False only if the stream is surely not capturing. Called without `enter`, and sets no error.
+     */
+    bool (*may_capture)(void *stream);
+    /* 0 unless the stream is capturing. */
     tarn_status (*capture_id)(const tarn_device *device, void *stream, uint64_t *id);
 
     tarn_status (*event_create)(const tarn_device *device, void **event);

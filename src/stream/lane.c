@@ -37,6 +37,9 @@ static struct lane *lane_open(timeline *line, tarn_pool *pool, struct ordering *
         lane->next_in_bucket = LOAD(*lane_bucket(line, pool), relaxed);
         STORE(*lane_bucket(line, pool), lane, release);
     }
+    struct lane *first = LOAD(line->first_lane, relaxed);
+    if (!first || !LOAD(first->pool, relaxed))
+        STORE(line->first_lane, lane, release);
     lane->awaited_batch = 0;
     lane->settled_batch = 0;
     lane->needed_batch = 0;

@@ -29,8 +29,11 @@ static inline struct lane *_Atomic *lane_bucket(timeline *line, const tarn_pool 
 /* The pool's lane on the timeline, if it has one. It lasts while the stream is attached. */
 static inline struct lane *lane_find(timeline *line, const tarn_pool *pool)
 {
-    struct lane *lane = LOAD(*lane_bucket(line, pool), acquire);
+    struct lane *lane = LOAD(line->first_lane, acquire);
 
+    if (LIKELY(lane && LOAD(lane->pool, acquire) == pool))
+        return lane;
+    lane = LOAD(*lane_bucket(line, pool), acquire);
     while (lane && LOAD(lane->pool, acquire) != pool)
         lane = lane->next_in_bucket;
     return lane;

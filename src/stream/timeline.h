@@ -25,7 +25,7 @@ struct lane {
     tarn_stream *line;
     void *_Atomic own;       /* the pool's side, made on first use */
     void *_Atomic quick_own; /* the same, but NULL if the pool is observed */
-    atomic_bool has_new;     /* a block has come since the lane last closed a batch */
+    atomic_uint has_new;     /* a block has come since the lane last closed a batch */
 
     /* Guarded by the lock of the pool's ordering. */
     struct link in_pool;
@@ -45,6 +45,7 @@ struct tarn_stream {
     void *native;
     _Atomic uint64_t open_batch;
     _Atomic uint64_t finished_batch;
+    struct lane *_Atomic first_lane;          /* the oldest, which is tried before the buckets */
     struct lane *_Atomic lanes[LANE_BUCKETS]; /* by pool */
 
     uint64_t identity; /* the driver's id of the stream or the capture */
