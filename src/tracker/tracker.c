@@ -166,15 +166,17 @@ static uintptr_t find_other(tracker_slot *node, size_t level, struct span span, 
 static void repaint(tracker_slot *node, size_t level, struct span span, uintptr_t from,
                     uintptr_t to)
 {
-    for (size_t i = span.base >> level_shift[level]; i << level_shift[level] < span.end; i++) {
-        uintptr_t slot = LOAD(node[i], relaxed);
-        struct span part = within_slot(span, i, level);
-        tracker_slot *below = node_in(slot, level);
+    unsigned shift = level_shift[level];
 
-        if (slot == from && part.end - part.base == (size_t)1 << level_shift[level]) {
-            STORE(node[i], to, release);
-            continue;
-        }
+    for (size_t i = span.base >> shift;; i++) {
+        if (i << shift >= span.base) /* the slots that the span covers wholly */
+            for (; i < span.end >> shift && LOAD(node[i], relaxed) == from; i++)
+                STORE(node[i], to, release);
+        if (i << shift >= span.end)
+            return;
+
+        uintptr_t slot = LOAD(node[i], relaxed);
+        tracker_slot *below = node_in(slot, level);
         if (slot == from && level + 1 < TRACKER_LEVELS) {
             below = stock_take(level + 1);
             fill_unused(below, level + 1, from);
@@ -182,7 +184,7 @@ static void repaint(tracker_slot *node, size_t level, struct span span, uintptr_
         }
         if (!below)
             continue;
-        repaint(below, level + 1, part, from, to);
+        repaint(below, level + 1, within_slot(span, i, level), from, to);
         if (slot != from && is_uniform(below, level + 1)) {
             STORE(node[i], LOAD(below[0], relaxed), release);
             stock_retire(level + 1, below);
