@@ -7,6 +7,7 @@
 #include "provider/provider.h"
 #include "providers/host/pages.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -145,7 +146,7 @@ static tarn_status gpu_unback(void *state, void *base, size_t size, uint64_t pie
 static size_t gpu_free_bytes(void *state)
 {
     struct gpu *gpu = state;
-    size_t bytes = 0;
+    size_t bytes = SIZE_MAX;
 
     if (gpu->sort.kind == TARN_KIND_PINNED)
         return os_free_bytes();
@@ -213,19 +214,57 @@ static void gpu_revoke(void *state, const tarn_ipc_part *part)
         DEVICE_CALL(device, export_end, &grant);
 }
 
+/* CUDA refuses to open an allocation while another thread closes it, so these calls take turns.
+ * Fork does not wait for a turn, since the driver may need a malloc that fork has locked. */
+static pthread_mutex_t import_turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void in_forked_child(void)
+{
+    pthread_mutex_init(&import_turn, NULL);
+}
+
+__attribute__((constructor(101))) static void follow_forks(void)
+{
+    pthread_atfork(NULL, NULL, in_forked_child);
+}
+
+/* Returns the thread's cancel state, for end_turn. */
+static int begin_turn(void)
+{
+    int cancel_state = 0;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&import_turn);
+    return cancel_state;
+}
+
+static void end_turn(int cancel_state)
+{
+    pthread_mutex_unlock(&import_turn);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+}
+
 static tarn_status gpu_open(void *state, const tarn_ipc_part *part, void **base, uint64_t *handle)
 {
     struct exported_grant grant = grant_of(part);
 
     *handle = 0;
-    return DEVICE_CALL(((struct gpu *)state)->device, import_grant, &grant, base);
+
+    int cancel_state = begin_turn();
+    tarn_status status = DEVICE_CALL(((struct gpu *)state)->device, import_grant, &grant, base);
+    end_turn(cancel_state);
+    return status;
 }
 
 static tarn_status gpu_close(void *state, void *base, size_t size, uint64_t handle)
 {
     (void)size;
     (void)handle;
-    return unless_shut_down(DEVICE_CALL(((struct gpu *)state)->device, import_end, base));
+
+    int cancel_state = begin_turn();
+    tarn_status status = DEVICE_CALL(((struct gpu *)state)->device, import_end, base);
+    end_turn(cancel_state);
+    return unless_shut_down(status);
 }
 
 static tarn_status gpu_back_imported(void *state, const tarn_ipc_part *part, void *base,

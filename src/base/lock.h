@@ -12,7 +12,6 @@
 #include "base/list.h"
 
 enum lock_rank {
-    RANK_MAPPING,   /* held across a GPU driver's calls that map and unmap imports */
     RANK_IPC,       /* exports and imports */
     RANK_DEVICES,   /* the open devices, and the symbols of loaded libraries */
     RANK_POOLS,     /* the list of pools */

@@ -1,11 +1,7 @@
 /* The imports of this process: counting opens, and keeping closed ones within a limit.
  *
  * The RANK_IPC lock guards everything here. Imports are mapped before it is taken, and unmapped
- * after it is dropped.
- *
- * CUDA refuses to open a plain allocation while another thread is closing it, or while older memory
- * from the same address is mapped. So a driver's imports are mapped in turns, under RANK_MAPPING,
- * and a turn begins by unmapping the plain allocations that any thread has evicted. */
+ * after it is dropped. */
 #include "ipc/cache.h"
 
 #include "base/lock.h"
@@ -15,6 +11,8 @@
 #include "provider/provider.h"
 #include "tracker/tracker.h"
 
+#include <pthread.h>
+
 /* However small they are, each takes some of the process's 65,530 mappings. */
 #define MOST_IDLE 4096
 
@@ -23,17 +21,11 @@ static struct {
     struct list by_base[BUCKET_COUNT];
     struct list open;
     struct list idle;    /* the latest closed first */
-    struct list leaving; /* evicted, and waiting for a turn */
+    struct list leaving; /* evicted, and not yet unmapped */
     size_t idle_count;
     bool has_idle_limit;
     tarn_ipc_cache_stats stats;
 } cache;
-
-/* What one thread has evicted, and must see unmapped. */
-struct evicted {
-    struct list imports;
-    bool is_any_leaving;
-};
 
 static void take_lock(void)
 {
@@ -72,8 +64,7 @@ static bool suits(const struct import *import, const tarn_ipc_options *options)
         return import->provider == options->provider;
     if (!wanted)
         return import->is_on_own_device;
-    return device_is_same(mapped, wanted) && mapped->info.sub_device == wanted->info.sub_device &&
-           mapped->info.native_context == wanted->info.native_context;
+    return device_is_alias(mapped, wanted);
 }
 
 static struct import *find(const struct chain *chain, const tarn_ipc_options *options)
@@ -129,28 +120,22 @@ static tarn_status track(struct import *import)
     return tracker_insert(&info, NULL, NULL, &import->record);
 }
 
-static bool is_from_driver(const struct chain *chain)
+/* Moves an idle import to the list of those to unmap. One that a pool is built on stays. */
+static void evict(struct import *import, struct list *evicted)
 {
-    return chain->origin.backend != TARN_BACKEND_HOST && !chain->origin.provider[0];
-}
-
-/* Moves an idle import to a list of those to unmap. One that a pool is built on stays. */
-static void evict(struct import *import, struct evicted *evicted)
-{
-    bool needs_turn = is_from_driver(&import->chain) && !import->is_range;
-
     if (import->record && tracker_remove(import->record) != TARN_OK)
         return;
     leave_state(import);
     list_remove(&import->by_chain);
     list_remove(&import->by_base);
-    list_push(needs_turn ? &cache.leaving : &evicted->imports, &import->in_state);
-    evicted->is_any_leaving |= needs_turn;
-    cache.stats.unmaps++;
+    list_push(evicted, &import->in_state);
+    list_push(&cache.leaving, &import->by_chain);
+    import->evictor = thread_identity();
+    import->eviction = ++cache.stats.unmaps;
 }
 
 /* Keeps the latest closed that fit. */
-static void evict_over_limit(struct evicted *evicted)
+static void evict_over_limit(struct list *evicted)
 {
     size_t bytes = 0;
     size_t count = 0;
@@ -167,50 +152,68 @@ static void evict_over_limit(struct evicted *evicted)
     }
 }
 
-static tarn_status destroy_all(const struct list *imports)
+static tarn_status unlock_and_destroy(const struct list *evicted)
 {
     tarn_status status = TARN_OK;
+    int cancel_state = 0;
 
-    LIST_FOR_EACH (struct import, import, imports, in_state)
-        if (import_destroy(import) != TARN_OK)
+    drop_lock();
+    if (!evicted->first)
+        return TARN_OK;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); /* others may be waiting */
+    LIST_FOR_EACH (struct import, import, evicted, in_state) {
+        if (import_unmap(import) != TARN_OK)
             status = self.status;
+        take_lock();
+        list_remove(&import->by_chain);
+        drop_lock();
+        import_destroy(import);
+    }
+    pthread_setcancelstate(cancel_state, &cancel_state);
     return status;
 }
 
-/* The turn has begun even if an unmapping fails. */
-static tarn_status begin_turn(void)
+/* False for a thread that is inside a provider's ipc_close, since others may be waiting for it. */
+static bool has_unmapping_to_await(uint64_t last_eviction, bool only_stale)
 {
-    lock_take(global_lock(RANK_MAPPING));
+    bool has_any = false;
+
+    LIST_FOR_EACH (struct import, import, &cache.leaving, by_chain) {
+        if (import->evictor == thread_identity())
+            return false;
+        has_any |= import->eviction <= last_eviction && !(only_stale && is_live(import));
+    }
+    return has_any;
+}
+
+/* Waits for what other threads have evicted so far. */
+static void await_unmapping(bool only_stale)
+{
     take_lock();
 
-    struct list leaving = cache.leaving;
-    cache.leaving = (struct list){0};
+    uint64_t last_eviction = cache.stats.unmaps;
+    for (unsigned round = 0; has_unmapping_to_await(last_eviction, only_stale); round++)
+        lock_pause(global_lock(RANK_IPC), round);
     drop_lock();
-    return destroy_all(&leaving);
 }
 
-static void end_turn(void)
+static void in_forked_child(void)
 {
-    lock_drop(global_lock(RANK_MAPPING));
+    LIST_FOR_EACH (struct import, import, &cache.leaving, by_chain)
+        if (import->evictor != thread_identity())
+            list_remove(&import->by_chain);
 }
 
-static tarn_status unlock_and_destroy(const struct evicted *evicted)
+__attribute__((constructor(101))) static void follow_forks(void)
 {
-    tarn_status status = TARN_OK;
-
-    drop_lock();
-    if (evicted->is_any_leaving) {
-        status = begin_turn();
-        end_turn();
-    }
-    TRY(destroy_all(&evicted->imports));
-    return status;
+    pthread_atfork(NULL, NULL, in_forked_child);
 }
 
-/* They hold their exporter's memory, and stand in the way of its next use of their address. */
+/* They hold their exporter's memory, and CUDA will not map an address that it has reused while the
+ * old mapping stands. */
 static void drop_stale(void)
 {
-    struct evicted evicted = {0};
+    struct list evicted = {0};
 
     take_lock();
     views_note_endings();
@@ -218,6 +221,7 @@ static void drop_stale(void)
         if (import->view->has_ended || !is_live(import))
             evict(import, &evicted);
     unlock_and_destroy(&evicted);
+    await_unmapping(true);
 }
 
 static tarn_status read_idle_limit(void)
@@ -280,8 +284,6 @@ static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ip
     drop_stale();
     TRY(import_create(handle, options, &source, &made));
     made->is_on_own_device = !options->device && !options->provider;
-    if (is_from_driver(&handle->chain))
-        begin_turn();
 
     tarn_status status = settle(&made, handle, &opened);
     if (status == TARN_OK && made && !opened && (status = import_map(made, &source)) == TARN_OK)
@@ -290,8 +292,6 @@ static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ip
     if (made)
         import_destroy(made);
     error_restore(&error);
-    if (is_from_driver(&handle->chain))
-        end_turn();
     if (status == TARN_OK)
         *ptr = opened;
     return status;
@@ -355,7 +355,7 @@ static struct import *find_open(uintptr_t address)
 
 tarn_status tarn_ipc_close(void *ptr)
 {
-    struct evicted evicted = {0};
+    struct list evicted = {0};
 
     if (!ptr)
         return TARN_OK;
@@ -379,18 +379,21 @@ tarn_status tarn_ipc_close(void *ptr)
 
 tarn_status tarn_ipc_purge(const tarn_provider *provider)
 {
-    struct evicted evicted = {0};
+    struct list evicted = {0};
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
         if (!provider || import->provider == provider)
             evict(import, &evicted);
-    return unlock_and_destroy(&evicted);
+
+    tarn_status status = unlock_and_destroy(&evicted);
+    await_unmapping(false);
+    return status;
 }
 
 bool imports_release(const tarn_device *device)
 {
-    struct evicted evicted = {0};
+    struct list evicted = {0};
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state) {
@@ -401,14 +404,14 @@ bool imports_release(const tarn_device *device)
             evict(import, &evicted);
     }
 
-    bool had_any = evicted.imports.first || evicted.is_any_leaving;
+    bool had_any = LIST_FIRST(&evicted, struct import, in_state) != NULL;
     unlock_and_destroy(&evicted);
     return had_any;
 }
 
 tarn_status tarn_ipc_limit_idle(size_t bytes)
 {
-    struct evicted evicted = {0};
+    struct list evicted = {0};
 
     take_lock();
     cache.stats.idle_limit = bytes;

@@ -122,12 +122,19 @@ static tarn_status unmap(const struct import *import)
     return PROVIDER_CALL(provider, unreserve, (void *)import->base, import->size);
 }
 
-tarn_status import_destroy(struct import *import)
+tarn_status import_unmap(struct import *import)
 {
     tarn_status status = unmap(import);
 
     tarn_provider_destroy(import->provider);
+    import->provider = NULL;
+    return status;
+}
+
+void import_destroy(struct import *import)
+{
+    if (import->provider)
+        import_unmap(import);
     view_close(import->view);
     meta_free(import, import_bytes(&import->chain));
-    return status;
 }

@@ -11,13 +11,15 @@ struct mapped_part {
 
 struct import {
     /* The cache's, under the RANK_IPC lock. */
-    struct link by_chain;
+    struct link by_chain; /* or among the leaving */
     struct link by_base;
     struct link in_state; /* among the open or the idle */
     size_t opens;
     uint64_t checked_releases; /* the ledger's count when the chain was last seen live */
     bool is_on_own_device;     /* the one with the handle's UUID */
     struct record *record;
+    uintptr_t evictor; /* the thread that unmaps it */
+    uint64_t eviction; /* its number among all evictions */
 
     struct chain chain;
     struct view *view;
@@ -34,7 +36,10 @@ tarn_status import_create(const struct handle *handle, const tarn_ipc_options *o
                           struct source *source, struct import **import);
 tarn_status import_map(struct import *import, struct source *source);
 
-/* Undoes as much of both as was done. The import is gone even if the provider fails. */
-tarn_status import_destroy(struct import *import);
+/* Undoes as much of the mapping as was done, and lets go of the provider even if that fails. */
+tarn_status import_unmap(struct import *import);
+
+/* Unmaps it too, if that has not been done. */
+void import_destroy(struct import *import);
 
 #endif

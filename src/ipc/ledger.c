@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define NO_FREE_SLOT LEDGER_SLOTS
@@ -46,7 +46,8 @@ static tarn_status map_ledger(int descriptor)
 {
     uint64_t key = 0;
 
-    if (getrandom(&key, sizeof key, 0) != sizeof key)
+    /* Not through the C library, where a cancelled thread would end with the lock held. */
+    if (syscall(SYS_getrandom, &key, sizeof key, 0) != sizeof key)
         return fail_errno("getrandom");
     if (fchmod(descriptor, S_IRUSR) != 0 || ftruncate(descriptor, sizeof *own.ledger) != 0 ||
         fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
