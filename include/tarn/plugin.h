@@ -38,7 +38,8 @@ typedef struct tarn_provider_ops {
     tarn_status (*free)(void *state, void *base, size_t size);
 
     /* All four or none: reserve addresses, and back them later a piece at a time. Addresses and
-     * sizes are multiples of the granule. `handle` is a word that Tarn keeps with the piece. */
+     * sizes are multiples of the granule. A reservation that cannot have `alignment` must still
+     * start at a multiple of 64 KiB. `handle` is a word that Tarn keeps with the piece. */
     tarn_status (*reserve)(void *state, size_t size, size_t alignment, void **base);
     tarn_status (*unreserve)(void *state, void *base, size_t size);
     tarn_status (*back)(void *state, void *base, size_t size, uint64_t *handle);
@@ -145,7 +146,7 @@ struct tarn_pool_ops {
     tarn_status (*create)(tarn_pool *pool, void *argument, void **state);
     void (*destroy)(void *state);
 
-    /* Required. `alignment` is a power of two, at least the provider's block alignment. `size` may
+    /* Required. `alignment` is a power of two, at least the pool's block alignment. `size` may
      * be anything, 0 and SIZE_MAX included. After an out-of-memory failure Tarn reclaims memory and
      * calls again. */
     void *(*alloc)(void *state, size_t size, size_t alignment);

@@ -73,7 +73,8 @@ TARN_API tarn_status tarn_free_from(tarn_pool *pool, void *ptr);
 TARN_API size_t tarn_usable_size(const void *ptr);
 
 /* Empties every thread's cache and returns idle memory to the provider, until at most `keep_bytes`
- * stay reserved or nothing is idle. Never waits for a stream or a fence. */
+ * stay reserved or nothing is idle. Never waits for a stream or a fence, though a driver's own free
+ * may wait for its device. */
 TARN_API tarn_status tarn_pool_trim(tarn_pool *pool, size_t keep_bytes);
 
 /* Exact when no other thread is using the pool, and close otherwise. */

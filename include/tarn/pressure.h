@@ -5,7 +5,8 @@
 
 #include <tarn/status.h>
 
-/* A limit on the bytes that several pools reserve together: see tarn_pool_options.budget. */
+/* A limit on the bytes that several pools reserve together: see tarn_pool_options.budget. 0 allows
+ * nothing, and SIZE_MAX anything. */
 TARN_API tarn_status tarn_budget_create(size_t limit, tarn_budget **budget);
 
 /* Gives up the handle. The budget lives on until its last pool is destroyed. NULL is fine. */

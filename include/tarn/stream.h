@@ -29,7 +29,8 @@ TARN_API tarn_status tarn_stream_detach(tarn_stream *stream);
 TARN_API void *tarn_alloc_async(tarn_pool *pool, size_t size, tarn_stream *stream);
 
 /* Frees a block after the work already queued on `stream`, and on the streams that it was marked
- * as used on. Never waits. NULL is fine. */
+ * as used on. Never waits for that work, though returning a finished block to a driver may wait for
+ * its device. NULL is fine. */
 TARN_API tarn_status tarn_free_async(void *ptr, tarn_stream *stream);
 
 /* Makes the block's free, of whatever kind, also wait for the work that `stream` has queued by

@@ -77,7 +77,8 @@ TARN_API tarn_status tarn_tuner_pick(tarn_tuner *tuner, uint64_t key, tarn_strea
 TARN_API tarn_status tarn_tuner_start(tarn_pick *pick, tarn_stream *stream);
 
 /* Says that the work is all queued or, without a stream, done. `nanoseconds` is the caller's own
- * time, which wins over the events', or 0 for none. Finishing a pick again does nothing. */
+ * time, which wins over the events', or 0 for none. Finishing a pick again does nothing. On Level
+ * Zero this appends to the pick's command list, as picking and starting do. */
 TARN_API tarn_status tarn_tuner_finish(const tarn_pick *pick, uint64_t nanoseconds);
 
 /* Collects the work that has ended, and says what is known of one candidate. */

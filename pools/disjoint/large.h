@@ -76,7 +76,8 @@ static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
 
     size_t size = block->size;
     large_count(heap, -size);
-    if (large_is_time_to_look(heap)) { /* first, since this block has not been idle */
+    /* First, since this block has not been idle. Not on a stream: a driver's free may wait. */
+    if (!lane && large_is_time_to_look(heap)) {
         lock_drop_briefly(taken);
         decay_look_and_pace(heap);
         taken = lock_take_briefly(&heap->lock);

@@ -17,7 +17,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define OPEN_FLAGS (O_RDWR | O_CLOEXEC | O_NOCTTY)
 #define PRIVATE_TO_USER 0600
 
 tarn_status storage_fail(const struct storage *storage, const char *action)
@@ -55,9 +54,10 @@ static bool is_dax_device(dev_t device)
 }
 
 /* Looks before it opens, since opening some devices sets them going. */
-static tarn_status open_by_sort(struct storage *storage)
+static tarn_status open_by_sort(struct storage *storage, bool is_private)
 {
     struct stat found;
+    int access = O_RDWR | O_CLOEXEC | O_NOCTTY;
     int flags = 0;
 
     if (stat(storage->path, &found) != 0) {
@@ -74,13 +74,15 @@ static tarn_status open_by_sort(struct storage *storage)
     } else if (!S_ISREG(found.st_mode)) {
         return refuse(storage, TARN_ERROR_INVALID_ARGUMENT,
                       "is not a regular file, a folder or a DAX device");
+    } else if (is_private) {
+        access &= ~O_RDWR;
     }
 
-    storage->descriptor = open(storage->path, OPEN_FLAGS | flags, PRIVATE_TO_USER);
+    storage->descriptor = open(storage->path, access | flags, PRIVATE_TO_USER);
     storage->is_new = storage->descriptor >= 0 && (flags & O_CREAT);
     /* Another process made it meanwhile, and the lock will decide between them. */
     if (storage->descriptor < 0 && errno == EEXIST)
-        storage->descriptor = open(storage->path, OPEN_FLAGS);
+        storage->descriptor = open(storage->path, access);
     storage->descriptor = descriptor_lift(storage->descriptor);
     return storage->descriptor >= 0 ? TARN_OK : storage_fail(storage, "open");
 }
@@ -112,7 +114,7 @@ tarn_status storage_open(struct storage *storage, struct text path, bool is_priv
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "setting file: the path is over %d bytes",
                          PATH_MAX - 1);
     memcpy(storage->path, path.start, path.length);
-    TRY(open_by_sort(storage));
+    TRY(open_by_sort(storage, is_private));
     if (!is_private || storage->sort == STORAGE_DAX_DEVICE)
         return lock_and_measure(storage);
     storage->first_bytes = storage_length(storage);

@@ -164,7 +164,7 @@ static tarn_status create_provider(struct fixed *fixed, void *base, const tarn_p
 
     tarn_status status = tarn_provider_create_custom(fixed->beneath ? &nested_ops : &fixed_ops,
                                                      fixed, &memory, provider);
-    tarn_device_close(memory.device);
+    device_release(memory.device);
     if (status == TARN_OK) {
         (*provider)->is_self_contained = true;
         provider_bind_like(*provider, fixed->beneath);

@@ -66,6 +66,8 @@ static COLD tarn_status free_from_outer(tarn_pool *pool, void *ptr)
     lock_drop(global_lock(RANK_TRACKER));
     if (region)
         return LOAD(pool->free, relaxed)(region, ptr);
+    if (!tracker_find((uintptr_t)ptr))
+        return fail_unknown_pointer(ptr);
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p is no block of pool '%s'", ptr,
                      tarn_pool_name(pool));
 }

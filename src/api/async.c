@@ -6,7 +6,7 @@
 #include "stream/collect.h"
 #include "stream/deferred.h"
 
-/* The default stream cannot capture. Any other is asked each time, which costs 17 ns. */
+/* The default stream cannot capture. Any other is asked each time. */
 static ALWAYS_INLINE bool is_surely_not_capturing(const timeline *line)
 {
     return !line->native || !line->device->driver->may_capture(line->native);
@@ -244,7 +244,7 @@ tarn_status tarn_free_after_native(void *ptr, void *native_stream)
         return self.status;
 
     tarn_device *device = pool_device(owner.pool);
-    TRY(device_require_stream(device, native_stream));
+    TRY(device_require_stream(device, &native_stream));
     TRY(get_capture_lane(owner.pool, device, native_stream, &capture));
     if (capture) {
         tarn_status status = deferred_free(owner.pool, owner.region, ptr, capture, NULL);

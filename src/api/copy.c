@@ -19,11 +19,9 @@ struct place {
     tarn_device *opened; /* for memory that only a driver knows */
 };
 
-/* The CPU could use shared memory too, but would drag its pages to the host. */
 static bool needs_gpu(const struct place *place)
 {
-    return place->memory.kind != TARN_KIND_HOST &&
-           (place->memory.kind != TARN_KIND_PINNED || !place->memory.cpu_accessible);
+    return kind_needs_gpu(place->memory.kind, place->memory.cpu_accessible);
 }
 
 static tarn_status find_untracked(struct place *place, size_t size)
@@ -167,8 +165,8 @@ static tarn_status copy(void *to, const void *from, size_t size, const tarn_stre
     if (status == TARN_OK)
         status =
             stream ? queue_copy(&target, &source, size, stream) : copy_now(&target, &source, size);
-    tarn_device_close(target.opened);
-    tarn_device_close(source.opened);
+    device_release(target.opened);
+    device_release(source.opened);
     return status;
 }
 
@@ -180,7 +178,7 @@ static tarn_status fill(void *ptr, int byte, size_t size, const tarn_stream *str
 
     tarn_status status =
         stream ? queue_fill(&place, byte, size, stream) : fill_now(&place, byte, size);
-    tarn_device_close(place.opened);
+    device_release(place.opened);
     return status;
 }
 

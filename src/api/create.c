@@ -195,7 +195,7 @@ static tarn_status create_from_spec(const char *spec, tarn_pool **pool)
     if (status != TARN_OK && provider)
         registry_undo_provider(provider);
     tarn_provider_destroy(provider);
-    tarn_device_close(device);
+    device_release(device);
     return status;
 }
 
@@ -250,5 +250,7 @@ tarn_status tarn_pool_destroy(tarn_pool *pool)
     pool->ops->destroy(pool->state);
     status = dismantle(pool);
     pool_withdrawal_end();
-    return status;
+    /* The pool is gone, so the caller must not be invited to try again. */
+    return status == TARN_ERROR_BUSY ? tarn_fail(TARN_ERROR_PROVIDER, "%s", tarn_last_error())
+                                     : status;
 }

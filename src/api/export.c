@@ -57,7 +57,8 @@ static tarn_status add_part(struct builder *builder, struct shared_span span)
 }
 
 /* The part is just the granules under the block, so none of it is released while the block lives.
- * Any other part on a granule that this block fills was made for blocks that have been freed. */
+ * Any other part on a granule that this block fills was made for blocks that have been freed or
+ * resized. */
 static tarn_status add_granules(struct builder *builder, uintptr_t base, uintptr_t end)
 {
     size_t granule = builder->provider->info.granule;

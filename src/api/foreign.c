@@ -5,14 +5,15 @@
 #include "device/device.h"
 #include "registry.h"
 
-static bool ask_driver(const struct driver *driver, const void *ptr, struct foreign_memory *memory)
+static bool ask_driver(tarn_backend backend, const struct driver *driver, const void *ptr,
+                       struct foreign_memory *memory)
 {
     *memory = (struct foreign_memory){0};
     if (!driver->has_private_contexts)
         return driver->identify(NULL, ptr, memory);
-    for (tarn_device *device = NULL; (device = device_visit_next(device));) {
-        if (device->driver == driver && driver->identify(device, ptr, memory)) {
-            tarn_device_close(device);
+    for (tarn_device *device = NULL; (device = device_visit_next(backend, device));) {
+        if (driver->identify(device, ptr, memory)) {
+            device_leave(device);
             return true;
         }
     }
@@ -25,7 +26,8 @@ bool foreign_identify(const void *ptr, tarn_pointer_info *info, struct foreign_m
     for (tarn_backend backend = BACKEND_COUNT - 1; backend > TARN_BACKEND_HOST; backend--) {
         const struct driver *driver = NULL;
 
-        if (registry_driver(backend, &driver) != TARN_OK || !ask_driver(driver, ptr, memory))
+        if (registry_driver(backend, &driver) != TARN_OK ||
+            !ask_driver(backend, driver, ptr, memory))
             continue;
 
         bool has_bounds = (uintptr_t)ptr - (uintptr_t)memory->base < memory->size;
@@ -43,10 +45,9 @@ bool foreign_identify(const void *ptr, tarn_pointer_info *info, struct foreign_m
     return false;
 }
 
-static bool is_home(const tarn_device_info *device, tarn_backend backend,
-                    const struct foreign_memory *memory)
+static bool is_home(const tarn_device_info *device, const struct foreign_memory *memory)
 {
-    return device->backend == backend && device->ordinal == memory->ordinal &&
+    return device->ordinal == memory->ordinal &&
            (!memory->native_context || device->native_context == memory->native_context) &&
            (!memory->native_device || device->native_device == memory->native_device);
 }
@@ -54,9 +55,14 @@ static bool is_home(const tarn_device_info *device, tarn_backend backend,
 tarn_status foreign_device(tarn_backend backend, const struct foreign_memory *memory,
                            tarn_device **device)
 {
-    for (*device = NULL; (*device = device_visit_next(*device));)
-        if (is_home(&(*device)->info, backend, memory))
-            return TARN_OK;
+    for (tarn_device *known = NULL; (known = device_visit_next(backend, known));) {
+        if (is_home(&known->info, memory)) {
+            tarn_status status = device_share(known, device);
+
+            device_leave(known);
+            return status;
+        }
+    }
     if (memory->native_context)
         return tarn_device_adopt(backend, memory->native_context, memory->native_device, device);
     return device_open(

@@ -11,7 +11,7 @@ struct wrap {
 
 static void wrap_delete(struct wrap *wrap)
 {
-    tarn_device_close(wrap->options.device);
+    device_release(wrap->options.device);
     META_DELETE(wrap);
 }
 
@@ -32,7 +32,7 @@ tarn_status tarn_wrap(void *base, size_t size, const tarn_wrap_options *options)
 
     struct wrap *wrap = META_NEW(struct wrap);
     if (!wrap) {
-        tarn_device_close(memory.device);
+        device_release(memory.device);
         return TARN_ERROR_OUT_OF_MEMORY;
     }
     given.device = memory.device;

@@ -116,7 +116,9 @@ struct size_text size_text(size_t bytes)
         (void)snprintf(result.text, sizeof result.text, "%u %ciB", (unsigned)(bytes / unit),
                        prefixes[power]);
     else
-        (void)snprintf(result.text, sizeof result.text, "%u.%02u %ciB", (unsigned)(bytes / unit),
-                       (unsigned)((double)(bytes % unit) * 100 / (double)unit), prefixes[power]);
+        (void)snprintf(
+            result.text, sizeof result.text, "%u.%02u %ciB", (unsigned)(bytes / unit),
+            (unsigned)min_size((size_t)((double)(bytes % unit) * 100 / (double)unit), 99),
+            prefixes[power]);
     return result;
 }

@@ -6,7 +6,11 @@
 #include "base/settings.h"
 #include "registry.h"
 
+#include <pthread.h>
 #include <stdio.h>
+
+/* CU_STREAM_LEGACY and hipStreamLegacy. */
+#define LEGACY_STREAM ((void *)1)
 
 static struct list devices;
 
@@ -28,7 +32,7 @@ static tarn_device *intern(tarn_device *wanted, bool may_add)
 
     lock_take(global_lock(RANK_DEVICES));
     LIST_FOR_EACH (tarn_device, device, &devices, in_process)
-        if (is_named_alike(device, wanted))
+        if (device->references > 0 && is_named_alike(device, wanted))
             found = device;
     if (!found && may_add) {
         found = wanted;
@@ -117,16 +121,54 @@ void device_retain(tarn_device *device)
     lock_drop(global_lock(RANK_DEVICES));
 }
 
-tarn_device *device_visit_next(tarn_device *current)
+void device_release(tarn_device *device)
+{
+    if (!device)
+        return;
+
+    lock_take(global_lock(RANK_DEVICES));
+    bool is_last = --device->references == 0;
+    for (unsigned round = 0; is_last && device->visitors > 0; round++)
+        lock_pause(global_lock(RANK_DEVICES), round);
+    if (is_last)
+        list_remove(&device->in_process);
+    lock_drop(global_lock(RANK_DEVICES));
+
+    if (is_last)
+        destroy(device);
+}
+
+tarn_device *device_visit_next(tarn_backend backend, tarn_device *current)
 {
     lock_take(global_lock(RANK_DEVICES));
     tarn_device *next = current ? LIST_NEXT(current, tarn_device, in_process)
                                 : LIST_FIRST(&devices, tarn_device, in_process);
+    while (next && (next->references == 0 || next->info.backend != backend))
+        next = LIST_NEXT(next, tarn_device, in_process);
+    if (current)
+        current->visitors--;
     if (next)
-        next->references++;
+        next->visitors++;
     lock_drop(global_lock(RANK_DEVICES));
-    tarn_device_close(current);
     return next;
+}
+
+void device_leave(tarn_device *device)
+{
+    lock_take(global_lock(RANK_DEVICES));
+    device->visitors--;
+    lock_drop(global_lock(RANK_DEVICES));
+}
+
+static void in_forked_child(void)
+{
+    LIST_FOR_EACH (tarn_device, device, &devices, in_process)
+        device->visitors = 0;
+}
+
+__attribute__((constructor(101))) static void follow_forks(void)
+{
+    pthread_atfork(NULL, NULL, in_forked_child);
 }
 
 tarn_status tarn_device_count(tarn_backend backend, int *count)
@@ -165,22 +207,6 @@ tarn_status tarn_device_adopt(tarn_backend backend, void *native_context, void *
     return open_once(&wanted, device);
 }
 
-tarn_status tarn_device_close(tarn_device *device)
-{
-    if (!device)
-        return TARN_OK;
-
-    lock_take(global_lock(RANK_DEVICES));
-    bool is_last = --device->references == 0;
-    if (is_last)
-        list_remove(&device->in_process);
-    lock_drop(global_lock(RANK_DEVICES));
-
-    if (is_last)
-        destroy(device);
-    return TARN_OK;
-}
-
 tarn_status tarn_device_get_info(const tarn_device *device, tarn_device_info *info)
 {
     REQUIRE(device);
@@ -210,9 +236,11 @@ tarn_status device_resolve_kind(const tarn_device *device, tarn_memory_kind *kin
                              : "use kind=pinned, or the device 'host'");
 }
 
-tarn_status device_require_stream(const tarn_device *device, const void *native)
+tarn_status device_require_stream(const tarn_device *device, void **native)
 {
-    if (!native && device->features.has_exclusive_streams)
+    if (*native == LEGACY_STREAM)
+        *native = NULL;
+    if (!*native && device->features.has_exclusive_streams)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%s has no default stream", device->label);
     if (device->driver->event_record)
         return TARN_OK;

@@ -18,6 +18,7 @@ struct tarn_device {
     atomic_bool has_failed_wait;       /* so that stream may have work that nobody waits for */
     struct gauge reserved[KIND_COUNT]; /* by pools of each kind; the first is for all */
     size_t references;
+    size_t visitors;
     struct link in_process;
 };
 
@@ -61,9 +62,13 @@ tarn_status device_share(tarn_device *device, tarn_device **handle);
 /* Another handle, for a caller that has one. */
 void device_retain(tarn_device *device);
 
-/* Steps through the open devices, from NULL to NULL, with a handle on the current one. To stop
- * early, close it. */
-tarn_device *device_visit_next(tarn_device *current);
+/* Gives up a handle. The last one waits for visitors, so an adopted context may go once it has. */
+void device_release(tarn_device *device);
+
+/* Steps through a backend's open devices, from NULL to NULL, keeping the current one open. To stop
+ * early, call device_leave. */
+tarn_device *device_visit_next(tarn_backend backend, tarn_device *current);
+void device_leave(tarn_device *device);
 
 /* Whether the two are one device in one context, however each was opened. */
 static inline bool device_is_alias(const tarn_device *a, const tarn_device *b)
@@ -76,11 +81,19 @@ static inline bool device_is_alias(const tarn_device *a, const tarn_device *b)
 /* Whether the two are one piece of hardware, whatever their contexts. */
 bool device_is_same(const tarn_device *a, const tarn_device *b);
 
+/* Whether fills and copies go through the driver. The CPU could use shared memory too, but would
+ * drag its pages to the host. */
+static inline bool kind_needs_gpu(tarn_memory_kind kind, bool is_cpu_accessible)
+{
+    return kind != TARN_KIND_HOST && (kind != TARN_KIND_PINNED || !is_cpu_accessible);
+}
+
 /* Replaces the default kind with the device's own, and refuses one that it does not have. */
 tarn_status device_resolve_kind(const tarn_device *device, tarn_memory_kind *kind);
 
-/* Refuses a device with no streams, and a handle that cannot be a stream of the device. */
-tarn_status device_require_stream(const tarn_device *device, const void *native);
+/* Refuses a device with no streams, and a handle that cannot be a stream of the device. The default
+ * stream's other handle becomes NULL. */
+tarn_status device_require_stream(const tarn_device *device, void **native);
 
 /* Tarn's own stream, made on first use. All threads share it. */
 tarn_status device_work_stream(tarn_device *device, void **stream);

@@ -57,7 +57,7 @@ static tarn_status find_device(const struct origin *origin, tarn_device **device
             continue;
         if (memcmp((*device)->info.uuid, origin->uuid, sizeof origin->uuid) == 0)
             return TARN_OK;
-        tarn_device_close(*device);
+        device_release(*device);
     }
     return refuse_unseen(origin, count);
 }
@@ -85,6 +85,6 @@ tarn_status importer_open(const struct origin *origin, const tarn_ipc_options *o
     settings.kind = origin->backend == TARN_BACKEND_HOST ? TARN_KIND_HOST : TARN_KIND_DEVICE;
 
     tarn_status status = registry_create_provider(device, &settings, provider);
-    tarn_device_close(device);
+    device_release(device);
     return status;
 }

@@ -188,8 +188,8 @@ static tarn_status disable(struct pair *pair)
     if (LOAD(pair->enables, relaxed) == 1) {
         TRY(turn_pair(pair, false));
         list_remove(&pair->in_enabled);
-        tarn_device_close(pair->accessor);
-        tarn_device_close(pair->owner);
+        device_release(pair->accessor);
+        device_release(pair->owner);
     }
     atomic_fetch_sub(&pair->enables, 1);
     return TARN_OK;

@@ -8,6 +8,7 @@
 #include "pool/watch.h"
 #include "tracker/tracker.h"
 
+#define LEAST_RANGE_ALIGNMENT (64 * KIB)
 #define ROOT_SLOT_BYTES ((size_t)1 << ROOT_SHIFT)
 
 static struct run whole_grant(const struct holding *grant)
@@ -156,6 +157,13 @@ static tarn_status reserve(struct holding *range, size_t size, size_t granule, t
     }
     range->base = (uintptr_t)base;
     os_count_addresses(size);
+    if (range->base % max_size(granule, LEAST_RANGE_ALIGNMENT) != 0) {
+        abandon(range);
+        return tarn_fail(TARN_ERROR_PROVIDER,
+                         "provider '%s' reserved addresses at %p, which is not aligned to %s",
+                         range->pool->provider->ops->name, base,
+                         size_text(max_size(granule, LEAST_RANGE_ALIGNMENT)).text);
+    }
     return track_or_abandon(range, region, size, 1);
 }
 

@@ -51,7 +51,7 @@ tarn_status complete_memory_info_at(const void *address, tarn_provider_info *mem
     }
     TRY(device_share(memory->device, &memory->device));
     if (device_resolve_kind(memory->device, &memory->kind) != TARN_OK) {
-        tarn_device_close(memory->device);
+        device_release(memory->device);
         return self.status;
     }
     memory->no_cpu_access |= memory->kind == TARN_KIND_DEVICE;
@@ -114,7 +114,7 @@ tarn_status tarn_provider_create_custom(const tarn_provider_ops *ops, void *stat
 
     tarn_provider *created = META_NEW(tarn_provider);
     if (!created) {
-        tarn_device_close(memory.device);
+        device_release(memory.device);
         return TARN_ERROR_OUT_OF_MEMORY;
     }
     created->ops = ops;
@@ -135,7 +135,7 @@ tarn_status tarn_provider_destroy(tarn_provider *provider)
         provider->ops->destroy(provider->state);
     /* Closing a GPU calls its driver, which does not survive a fork. */
     if (!provider_is_inherited(provider))
-        tarn_device_close(provider->info.device);
+        device_release(provider->info.device);
     settings_drop(&provider->settings);
     META_DELETE(provider);
     return TARN_OK;
@@ -160,11 +160,9 @@ tarn_status tarn_provider_get_ops(const tarn_provider *provider, const tarn_prov
     return TARN_OK;
 }
 
-/* The CPU could write shared memory too, but would drag its pages to the host. */
 static bool is_written_by_gpu(const tarn_provider *provider)
 {
-    return provider->info.kind != TARN_KIND_HOST &&
-           (provider->info.kind != TARN_KIND_PINNED || provider->info.no_cpu_access);
+    return kind_needs_gpu(provider->info.kind, !provider->info.no_cpu_access);
 }
 
 static tarn_status require_cpu_access(const tarn_provider *provider, const char *operation)

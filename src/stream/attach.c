@@ -71,6 +71,27 @@ static timeline *find_or_create(enum timeline_kind kind, tarn_device *device, vo
     return found;
 }
 
+/* A stream of another context takes none of the device's events, so its frees would never end. */
+static tarn_status try_an_event(tarn_device *device, void *native)
+{
+    void *event = NULL;
+
+    if (device->features.has_exclusive_streams)
+        return TARN_OK;
+    TRY(DEVICE_CALL(device, event_create, &event));
+
+    tarn_status status = DEVICE_CALL(device, event_record, event, native);
+    if (status != TARN_OK)
+        tarn_fail(status, "cannot attach the stream, which must be of the context of %s: %s",
+                  device->label, tarn_last_error());
+
+    struct saved_error error;
+    error_save(&error);
+    device_destroy_event(device, event);
+    error_restore(&error);
+    return status;
+}
+
 tarn_status tarn_stream_attach(tarn_device *device, void *native_stream, tarn_stream **stream)
 {
     uint64_t capture = 0;
@@ -78,12 +99,14 @@ tarn_status tarn_stream_attach(tarn_device *device, void *native_stream, tarn_st
 
     REQUIRE(device);
     REQUIRE(stream);
-    TRY(device_require_stream(device, native_stream));
+    TRY(device_require_stream(device, &native_stream));
     /* The default stream cannot capture, and asking it fails while another stream does. */
     if (native_stream)
         TRY(DEVICE_CALL(device, capture_id, native_stream, &capture));
-    if (native_stream && capture == 0)
+    if (native_stream && capture == 0) {
         TRY(DEVICE_CALL(device, stream_identity, native_stream, &identity));
+        TRY(try_an_event(device, native_stream));
+    }
 
     timeline *line = find_or_create(TIMELINE_STREAM, device, native_stream, identity);
     if (!line)

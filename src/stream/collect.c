@@ -146,6 +146,14 @@ bool collect_all(tarn_pool *pool)
     return has_freed;
 }
 
+void collect_detached(const tarn_device *device)
+{
+    for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));)
+        for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+            if (lane->line->device == device && LOAD(lane->line->attachments, relaxed) == 0)
+                collect_lane(lane);
+}
+
 static bool is_stream_with_blocks(struct lane *lane)
 {
     return lane->line->kind == TIMELINE_STREAM && cover(lane) != 0;
@@ -228,7 +236,8 @@ static const char *drain_lane(struct lane *lane)
     if (line->kind == TIMELINE_FENCE && cover(lane) != 0)
         return "a block waits for a fence that is not done";
     if (is_lost && LOAD(line->attachments, relaxed) > 0)
-        return "a block waits for a stream that was destroyed without being detached";
+        return "a block waits for a stream that is capturing, or was destroyed without being "
+               "detached";
     if (line->kind != TIMELINE_STREAM || !LOAD(lane->has_new, relaxed))
         return NULL;
     if (line->is_exclusive)

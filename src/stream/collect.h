@@ -11,6 +11,9 @@ bool collect_some(struct lane *lane);
 /* Polls every lane. */
 bool collect_all(tarn_pool *pool);
 
+/* The same in all pools, but only for the device's streams that are not attached. */
+void collect_detached(const tarn_device *device);
+
 /* Moves whenever any thread collects something. */
 uint64_t collect_harvests(void);
 

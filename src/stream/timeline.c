@@ -53,7 +53,7 @@ void timeline_release(timeline *line)
     destroy_markers(line, line->oldest);
     destroy_markers(line, line->spares);
     lock_destroy(&line->lock, RANK_TIMELINE);
-    tarn_device_close(line->device);
+    device_release(line->device);
     META_DELETE(line);
 }
 
@@ -94,17 +94,26 @@ static tarn_status take_spare(timeline *line, struct marker **marker)
 }
 
 /* The stream's owner may begin a capture at any moment. An event recorded into one does it no harm
- * but a query of that event would, so the stream is asked again afterwards. */
+ * but a query of that event would, so the stream is asked again afterwards. For the default stream
+ * nothing closes that gap: see docs/streams.md. */
+tarn_status timeline_record(const timeline *line, void *event)
+{
+    TRY(require_no_capture(line));
+    TRY(DEVICE_CALL(line->device, event_record, event, line->native));
+    return require_no_capture(line);
+}
+
 static tarn_status record(timeline *line, uint64_t batch)
 {
     struct marker *marker = NULL;
 
-    TRY(require_no_capture(line));
     TRY(take_spare(line, &marker));
 
-    tarn_status status = DEVICE_CALL(line->device, event_record, marker->event, line->native);
-    if (status == TARN_OK)
-        status = require_no_capture(line);
+    tarn_status status = timeline_record(line, marker->event);
+    /* Another thread's whole capture may fit between the two questions. Its event never finishes,
+     * and would block those after it. A call that names the stream runs no such risk. */
+    if (status == TARN_OK && !line->is_exclusive && batch != EVERY_BATCH)
+        status = DEVICE_CALL(line->device, event_query, marker->event, &(bool){false});
     if (status != TARN_OK) {
         add_spare(line, marker);
         return status;

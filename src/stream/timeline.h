@@ -45,7 +45,7 @@ struct tarn_stream {
     void *native;
     _Atomic uint64_t open_batch;
     _Atomic uint64_t finished_batch;
-    struct lane *_Atomic first_lane;          /* the oldest, which is tried before the buckets */
+    struct lane *_Atomic first_lane;          /* tried before the buckets */
     struct lane *_Atomic lanes[LANE_BUCKETS]; /* by pool */
 
     uint64_t identity; /* the driver's id of the stream or the capture */
@@ -73,6 +73,9 @@ void timeline_release(timeline *line);
 
 /* 0 unless the stream is capturing. */
 tarn_status timeline_capture_id(const timeline *line, uint64_t *id);
+
+/* Records one of the device's events on the stream, unless that is capturing. */
+tarn_status timeline_record(const timeline *line, void *event);
 
 /* Closes the open batch and returns its number, or 0 if that cannot be done now. An exclusive
  * stream is left alone, and gives its last closed batch. */

@@ -15,7 +15,7 @@ void stopwatch_clear(struct stopwatch *watch)
         device_destroy_event(watch->device, watch->start);
     if (watch->end)
         device_destroy_event(watch->device, watch->end);
-    tarn_device_close(watch->device);
+    device_release(watch->device);
     *watch = (struct stopwatch){0};
 }
 
@@ -40,20 +40,11 @@ static bool prepare(struct stopwatch *watch, tarn_device *device, bool is_timed)
            make_event(device, is_timed, &watch->end);
 }
 
-/* As on a timeline, the stream is asked twice: an event that slipped into a capture does no harm
- * until it is queried. */
-static bool record(void *event, const tarn_stream *stream)
-{
-    return !stream_is_capturing(stream) &&
-           DEVICE_CALL(stream->device, event_record, event, stream->native) == TARN_OK &&
-           !stream_is_capturing(stream);
-}
-
 bool stopwatch_start(struct stopwatch *watch, tarn_stream *stream, bool is_timed)
 {
     bool is_started = (!is_timed || stream->device->features.has_timers) &&
                       prepare(watch, stream->device, is_timed) &&
-                      (!is_timed || record(watch->start, stream));
+                      (!is_timed || timeline_record(stream, watch->start) == TARN_OK);
 
     watch->stream = is_started ? stream : NULL;
     return is_started;
@@ -61,7 +52,7 @@ bool stopwatch_start(struct stopwatch *watch, tarn_stream *stream, bool is_timed
 
 bool stopwatch_stop(struct stopwatch *watch)
 {
-    return watch->stream && record(watch->end, watch->stream);
+    return watch->stream && timeline_record(watch->stream, watch->end) == TARN_OK;
 }
 
 bool stopwatch_read(struct stopwatch *watch, uint64_t *nanoseconds)

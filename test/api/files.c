@@ -131,6 +131,15 @@ TEST(a_private_pool_sees_its_file_and_leaves_it_alone)
     CHECK_EQ(file_status().st_size, strlen("precious"));
 }
 
+TEST(a_private_pool_needs_no_right_to_write)
+{
+    /* Not even root may write to a running program. */
+    tarn_pool *pool = pool_open("host,file=/proc/self/exe,file_mode=private,pool=proxy");
+    char *block = NOT_NULL(tarn_alloc(pool, 4));
+    CHECK(memcmp(block, "\177ELF", 4) == 0);
+    block[0] = 0;
+}
+
 TEST(a_file_that_cannot_serve_is_refused_and_nothing_is_left)
 {
     prepare_file(NULL);

@@ -1,5 +1,6 @@
 /* IPC through a user's own provider. */
 #include "support/pools.h"
+#include "support/workers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,8 @@
 typedef struct counts {
     unsigned exports, revokes, opens, closes;
     bool fails_to_open;
+    bool closes_slowly;
+    atomic_bool is_closing;
 } counts;
 
 static tarn_status get(void *state, size_t size, size_t alignment, void **base)
@@ -54,6 +57,9 @@ static tarn_status open_copy(void *state, const tarn_ipc_part *part, void **base
 static tarn_status close_copy(void *state, void *base, size_t size, uint64_t handle)
 {
     CHECK_EQ(handle, size);
+    ((counts *)state)->is_closing = true;
+    if (((counts *)state)->closes_slowly)
+        sleep_ms(50);
     ((counts *)state)->closes++;
     return put(state, base, size);
 }
@@ -98,6 +104,34 @@ TEST(one_export_and_one_open_serve_every_handle_of_a_grant)
     CHECK_OK(pool_destroy(pool));
     CHECK(calls.revokes == 1 && calls.closes == 1);
     CHECK_STATUS(tarn_ipc_open(&handle, sizeof handle, &options, &ptr), TARN_ERROR_STALE_HANDLE);
+    CHECK_OK(tarn_provider_destroy(options.provider));
+}
+
+static void close_import(void *ptr, unsigned index)
+{
+    (void)index;
+    CHECK_OK(tarn_ipc_close(ptr));
+}
+
+TEST(a_purge_waits_for_the_stale_import_that_another_thread_is_closing)
+{
+    counts calls = {.closes_slowly = true};
+    tarn_ipc_options options = {0};
+    tarn_ipc_handle handle;
+    void *ptr = NULL;
+
+    REQUIRE_OK(tarn_provider_create_custom(&copying_ops, &calls, NULL, &options.provider));
+
+    tarn_pool *pool = pool_create(options.provider, (tarn_pool_options){.type = "proxy"});
+    REQUIRE_OK(tarn_ipc_export(NOT_NULL(tarn_alloc(pool, 8)), &handle));
+    REQUIRE_OK(tarn_ipc_open(&handle, sizeof handle, &options, &ptr));
+    CHECK_OK(pool_destroy(pool));
+
+    thread_group closer = threads_start(1, close_import, ptr);
+    flag_wait(&calls.is_closing);
+    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_EQ(calls.closes, 1);
+    threads_join(closer);
     CHECK_OK(tarn_provider_destroy(options.provider));
 }
 

@@ -92,6 +92,7 @@ TEST(a_free_from_the_wrong_pool_is_refused)
     void *block = NOT_NULL(tarn_alloc(pool, 64));
 
     CHECK_STATUS(tarn_free_from(pool_open("host"), block), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_free_from(pool, &block), TARN_ERROR_UNKNOWN_POINTER);
     CHECK_OK(tarn_free_from(pool, block));
     CHECK_OK(tarn_free_from(pool, NULL));
 }

@@ -220,13 +220,59 @@ TEST(a_proxy_block_stays_live_when_its_free_fails)
 
 TEST(destroy_reports_memory_that_the_provider_kept)
 {
-    fake_provider *fake = inaccessible_fake();
-    tarn_pool *pool = pool_on_fake(fake, "growth=regions");
-    void *block = NOT_NULL(tarn_alloc(pool, MIB));
-    fake_provider_allow_leaks(fake);
-    fake_provider_fail(fake, PROVIDER_FREE, 0, 1, TARN_ERROR_PROVIDER);
-    CHECK_STATUS(pool_destroy(pool), TARN_ERROR_PROVIDER);
-    CHECK(tarn_pool_of(block) == NULL);
+    /* From a destroy, BUSY would say that the pool is still there. */
+    static const tarn_status causes[] = {TARN_ERROR_PROVIDER, TARN_ERROR_BUSY};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        fake_provider *fake = inaccessible_fake();
+        tarn_pool *pool = pool_on_fake(fake, "growth=regions");
+        void *block = NOT_NULL(tarn_alloc(pool, MIB));
+        fake_provider_allow_leaks(fake);
+        fake_provider_fail(fake, PROVIDER_FREE, 0, 1, causes[i]);
+        CHECK_STATUS(pool_destroy(pool), TARN_ERROR_PROVIDER);
+        CHECK_ERROR_SAYS(FAKE_PROVIDER_FAILURE);
+        CHECK(tarn_pool_of(block) == NULL);
+    }
+}
+
+static tarn_status reserve_askew(void *state, size_t size, size_t alignment, void **base)
+{
+    (void)size;
+    ++*(int *)state;
+    *base = (void *)(alignment + 4 * KIB);
+    return TARN_OK;
+}
+
+static tarn_status unreserve_askew(void *state, void *base, size_t size)
+{
+    (void)base;
+    (void)size;
+    --*(int *)state;
+    return TARN_OK;
+}
+
+TEST(a_misaligned_reservation_is_returned_and_refused)
+{
+    static tarn_provider_ops ops;
+    static int reservations;
+    tarn_provider *provider = NULL;
+    void *state = NULL;
+    const tarn_provider_ops *usual = NULL;
+    REQUIRE_OK(tarn_provider_get_ops(tarn_pool_provider(pool_open("host")), &usual, &state));
+    ops = (tarn_provider_ops){.version = TARN_PROVIDER_OPS_VERSION,
+                              .name = "askew",
+                              .alloc = usual->alloc,
+                              .free = usual->free,
+                              .reserve = reserve_askew,
+                              .unreserve = unreserve_askew,
+                              .back = usual->back,
+                              .unback = usual->unback};
+    REQUIRE_OK(tarn_provider_create_custom(&ops, &reservations,
+                                           &(tarn_provider_info){.granule = 4 * KIB}, &provider));
+    tarn_pool *pool = pool_create(provider, (tarn_pool_options){0});
+    CHECK_OK(tarn_provider_destroy(provider));
+    CHECK_FAILS(tarn_alloc(pool, 64), TARN_ERROR_PROVIDER);
+    CHECK_ERROR_SAYS("not aligned to 64 KiB");
+    CHECK_EQ(reservations, 0);
 }
 
 /* Holds the first provider call of a kind until the test lets it go. */

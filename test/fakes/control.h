@@ -103,6 +103,9 @@ typedef struct fake_gpu_control {
     /* Lets `skip` such calls through and fails the next `count`. */
     void (*fail)(fake_call call, unsigned skip, unsigned count, fake_result result);
 
+    /* The next event lands in another thread's capture, which has ended when the call returns. */
+    void (*capture_next_event)(void);
+
     /* Every later call fails, as while a process exits. */
     void (*shut_down)(void);
 

@@ -193,6 +193,11 @@ static void fail(fake_call call, unsigned skip, unsigned count, fake_result resu
     LOCKED(injections[call] = injection);
 }
 
+static void capture_next_event(void)
+{
+    LOCKED(machine.captures_next_event = true);
+}
+
 static void shut_down(void)
 {
     LOCKED(is_shut_down = true);
@@ -259,6 +264,7 @@ __attribute__((visibility("default"))) const fake_gpu_control fake_gpu_controls 
     .set_virtual_memory = set_virtual_memory,
     .set_concurrent_access = set_concurrent_access,
     .fail = fail,
+    .capture_next_event = capture_next_event,
     .shut_down = shut_down,
     .launch = launch,
     .complete = complete,

@@ -26,6 +26,7 @@ typedef struct fake_machine {
     bool peer_enabled[FAKE_GPU_DEVICES][FAKE_GPU_DEVICES]; /* by accessor, then owner */
     bool virtual_memory;
     bool lacks_concurrent_access;
+    bool captures_next_event;
     bool started;
 } fake_machine;
 

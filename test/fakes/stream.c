@@ -28,6 +28,7 @@ struct fake_event {
     uint64_t capture_id;
     uint64_t time;
     bool timed;
+    bool is_lost; /* see capture_next_event */
 };
 
 static fake_stream streams[MAX_STREAMS];
@@ -223,6 +224,8 @@ fake_result fake_event_record(fake_context *context, fake_stream *stream, fake_e
         return fake_violation(FAKE_BAD_HANDLE, "an event and its stream must share a context");
     event->capture = used.capture;
     event->capture_id = used.capture ? used.capture->id : 0;
+    event->is_lost = machine.captures_next_event;
+    machine.captures_next_event = false;
     event->work = fake_queue_tail(used.queue);
     event->time = *fake_queue_clock(used.queue);
     return FAKE_OK;
@@ -233,7 +236,9 @@ fake_result fake_event_await(fake_event *event, bool block)
     FAKE_TRY(check_event(event));
     if (capture_of(event))
         return ruin(event->capture, FAKE_CAPTURE_FORBIDS, "polling an event ruined its capture");
-    if (event->capture)
+    if (event->is_lost && !block)
+        return FAKE_INVALID; /* the only way to find out */
+    if (event->capture || event->is_lost)
         return fake_violation(FAKE_INVALID, "the event was last recorded in a capture");
     return await(event->work, block);
 }

@@ -90,6 +90,45 @@ TEST(a_runtimes_own_context_can_be_adopted)
           cuda.primary);
 }
 
+static CUstream stream_in(CUcontext context)
+{
+    CUstream stream = NULL;
+    CHECK_CUDA(cuCtxPushCurrent(context));
+    CHECK_CUDA(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    CHECK_CUDA(cuCtxPopCurrent(&context));
+    return stream;
+}
+
+TEST(closing_an_adopted_device_ends_its_frees_in_other_devices_pools)
+{
+    gpu_require();
+    tarn_pool *pool = pool_open("%s,kind=pinned", gpu.name);
+    CUcontext context = own_context();
+    CUstream native = stream_in(context);
+    tarn_device *device;
+    tarn_stream *stream;
+    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_CUDA, context, NULL, &device));
+    REQUIRE_OK(tarn_stream_attach(device, native, &stream));
+    CHECK_OK(tarn_free_async(NOT_NULL(tarn_alloc(pool, MIB)), stream));
+    CHECK_OK(tarn_stream_detach(stream));
+    CHECK_CUDA(cuStreamSynchronize(native));
+    CHECK_CUDA(cuStreamDestroy(native));
+    CHECK_EQ(stats_of(pool).pending_bytes, MIB);
+    CHECK_OK(tarn_device_close(device));
+    CHECK_EQ(stats_of(pool).pending_bytes, 0);
+}
+
+TEST(a_stream_of_another_context_cannot_be_attached)
+{
+    gpu_require();
+    gpu_waive_audit(); /* the fake counts the event that shows it */
+    CUstream native = stream_in(own_context());
+    tarn_stream *stream;
+    CHECK_STATUS(tarn_stream_attach(gpu.device, native, &stream), TARN_ERROR_PROVIDER);
+    CHECK_ERROR_SAYS("context of cuda:");
+    CHECK_CUDA(cuStreamDestroy(native));
+}
+
 TEST(each_device_gets_its_own_memory)
 {
     gpu_require_fake();

@@ -195,6 +195,9 @@ TEST(the_default_stream_orders_frees_too)
     REQUIRE_OK(tarn_stream_attach(gpu.device, NULL, &again));
     CHECK(again == stream.handle);
     CHECK_OK(tarn_stream_detach(again));
+    REQUIRE_OK(tarn_stream_attach(gpu.device, (void *)1, &again)); /* its other name */
+    CHECK(again == stream.handle);
+    CHECK_OK(tarn_stream_detach(again));
     check_withheld(pool, use_and_free_on(pool, MIB, stream).ptr, MIB);
     CHECK_OK(tarn_stream_detach(stream.handle));
     check_drains_once_done(pool);
@@ -310,6 +313,34 @@ static void share_streams(void *context, unsigned index)
         if (round % 50 == index)
             CHECK_OK(tarn_pool_trim(shared->pool, 0));
     }
+}
+
+TEST(an_event_that_a_brief_capture_took_holds_up_no_later_one)
+{
+    tarn_pool *pool = open_on_fake("");
+    if (gpu.vendor->has_exclusive_streams)
+        test_skip("the driver has no captures");
+    busy_block block = use_and_free_on(pool, 3 * MIB, gpu_stream());
+    gpu.fake->capture_next_event();
+    check_withheld(pool, block.ptr, 3 * MIB);
+    check_drains_once_done(pool);
+}
+
+TEST(a_free_on_a_stream_returns_no_idle_memory_to_the_driver)
+{
+    tarn_pool *pool = open_on_fake("growth=regions,decay=never");
+    test_stream stream = gpu_stream();
+    void *blocks[100]; /* more than the pool lets pass between two looks at the clock */
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = use_on(pool, 2 * MIB, stream).ptr;
+    leave_idle(pool, 64 * MIB);
+    REQUIRE_OK(tarn_setting_set(pool, "decay", "0"));
+
+    uint64_t frees = gpu_calls(FAKE_CALL_FREE);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        CHECK_OK(tarn_free_async(blocks[i], stream.handle));
+    CHECK_EQ(gpu_calls(FAKE_CALL_FREE), frees);
+    check_drains_once_done(pool);
 }
 
 TEST(threads_may_share_streams)
