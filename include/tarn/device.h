@@ -49,9 +49,11 @@ TARN_API tarn_status tarn_device_open(const char *name, tarn_device **device);
 TARN_API tarn_status tarn_device_adopt(tarn_backend backend, void *native_context,
                                        void *native_device, tarn_device **device);
 
-/* Gives up one handle. The device lives on while a provider or stream uses it. Before destroying an
- * adopted context, detach and synchronise its streams, and only then close its device. NULL is
- * fine. */
+/* Gives up one handle. The device lives on while a provider or stream uses it. NULL is fine.
+ *
+ * A detached stream uses it until its frees and marks have ended. So before destroying an adopted
+ * context, free the blocks that were marked on its streams, and detach and synchronise those. Then
+ * close the device, while no other thread is inside a pool that has their frees. */
 TARN_API tarn_status tarn_device_close(tarn_device *device);
 
 /* Makes no driver call. */

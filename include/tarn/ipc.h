@@ -63,13 +63,13 @@ TARN_API tarn_status tarn_ipc_describe(const void *handle, size_t size, tarn_ipc
 TARN_API tarn_status tarn_ipc_open(const void *handle, size_t size, const tarn_ipc_options *options,
                                    void **ptr);
 
-/* Undoes one open, given the address that it gave. The device must be done with the memory. Any
- * failure but TARN_ERROR_INVALID_ARGUMENT is of an unmapping, and the open is undone all the same.
- * NULL is fine. */
+/* Undoes one open, given the address that it gave. The device must be done with the memory. NULL is
+ * fine. After TARN_ERROR_PROVIDER an unmapping has failed, but the open is undone. */
 TARN_API tarn_status tarn_ipc_close(void *ptr);
 
-/* Unmaps all that is not open, or only what `provider` mapped. The cache keeps a provider and its
- * device alive, so do this before destroying an adopted context. */
+/* Unmaps all that is not open, or only what `provider` mapped, and waits for any of that which
+ * other threads are unmapping. The cache keeps a provider and its device alive, so do this before
+ * destroying an adopted context. */
 TARN_API tarn_status tarn_ipc_purge(const tarn_provider *provider);
 
 /* Sets how many closed bytes stay mapped, in place of the setting ipc_cache. */

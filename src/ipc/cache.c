@@ -163,7 +163,7 @@ static tarn_status unlock_and_destroy(const struct list *evicted)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); /* others may be waiting */
     LIST_FOR_EACH (struct import, import, evicted, in_state) {
         if (import_unmap(import) != TARN_OK)
-            status = self.status;
+            status = tarn_fail(TARN_ERROR_PROVIDER, "%s", tarn_last_error());
         take_lock();
         list_remove(&import->by_chain);
         drop_lock();
@@ -173,26 +173,40 @@ static tarn_status unlock_and_destroy(const struct list *evicted)
     return status;
 }
 
+typedef bool (*import_test)(struct import *import, const tarn_provider *provider);
+
+static bool is_to_be_purged(struct import *import, const tarn_provider *provider)
+{
+    return !provider || import->provider == provider;
+}
+
+/* Other custom providers are not waited for: their ipc_close may need a lock of the caller's. */
+static bool may_block_opening(struct import *import, const tarn_provider *provider)
+{
+    return (!import->chain.origin.provider[0] || import->provider == provider) && !is_live(import);
+}
+
 /* False for a thread that is inside a provider's ipc_close, since others may be waiting for it. */
-static bool has_unmapping_to_await(uint64_t last_eviction, bool only_stale)
+static bool has_unmapping_to_await(uint64_t last_eviction, import_test matters,
+                                   const tarn_provider *provider)
 {
     bool has_any = false;
 
     LIST_FOR_EACH (struct import, import, &cache.leaving, by_chain) {
         if (import->evictor == thread_identity())
             return false;
-        has_any |= import->eviction <= last_eviction && !(only_stale && is_live(import));
+        has_any |= import->eviction <= last_eviction && matters(import, provider);
     }
     return has_any;
 }
 
 /* Waits for what other threads have evicted so far. */
-static void await_unmapping(bool only_stale)
+static void await_unmapping(import_test matters, const tarn_provider *provider)
 {
     take_lock();
 
     uint64_t last_eviction = cache.stats.unmaps;
-    for (unsigned round = 0; has_unmapping_to_await(last_eviction, only_stale); round++)
+    for (unsigned round = 0; has_unmapping_to_await(last_eviction, matters, provider); round++)
         lock_pause(global_lock(RANK_IPC), round);
     drop_lock();
 }
@@ -221,7 +235,6 @@ static void drop_stale(void)
         if (import->view->has_ended || !is_live(import))
             evict(import, &evicted);
     unlock_and_destroy(&evicted);
-    await_unmapping(true);
 }
 
 static tarn_status read_idle_limit(void)
@@ -282,6 +295,7 @@ static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ip
 
     TRY(read_idle_limit());
     drop_stale();
+    await_unmapping(may_block_opening, options->provider);
     TRY(import_create(handle, options, &source, &made));
     made->is_on_own_device = !options->device && !options->provider;
 
@@ -383,11 +397,11 @@ tarn_status tarn_ipc_purge(const tarn_provider *provider)
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
-        if (!provider || import->provider == provider)
+        if (is_to_be_purged(import, provider))
             evict(import, &evicted);
 
     tarn_status status = unlock_and_destroy(&evicted);
-    await_unmapping(false);
+    await_unmapping(is_to_be_purged, provider);
     return status;
 }
 

@@ -127,13 +127,13 @@ tarn_status import_unmap(struct import *import)
     tarn_status status = unmap(import);
 
     tarn_provider_destroy(import->provider);
-    import->provider = NULL;
+    import->is_unmapped = true;
     return status;
 }
 
 void import_destroy(struct import *import)
 {
-    if (import->provider)
+    if (!import->is_unmapped)
         import_unmap(import);
     view_close(import->view);
     meta_free(import, import_bytes(&import->chain));

@@ -26,7 +26,8 @@ struct import {
     tarn_provider *provider;
     uintptr_t base;
     size_t size;
-    bool is_range; /* the addresses are reserved, and the parts are pieces */
+    bool is_range;    /* the addresses are reserved, and the parts are pieces */
+    bool is_unmapped; /* and `provider` may only be compared */
     uint32_t mapped_count;
     struct mapped_part parts[];
 };

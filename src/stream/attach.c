@@ -82,7 +82,7 @@ static tarn_status try_an_event(tarn_device *device, void *native)
 
     tarn_status status = DEVICE_CALL(device, event_record, event, native);
     if (status != TARN_OK)
-        tarn_fail(status, "cannot attach the stream, which must be of the context of %s: %s",
+        tarn_fail(status, "cannot record on the stream (is it of the context of %s?): %s",
                   device->label, tarn_last_error());
 
     struct saved_error error;

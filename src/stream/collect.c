@@ -149,7 +149,7 @@ bool collect_all(tarn_pool *pool)
 void collect_detached(const tarn_device *device)
 {
     for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));)
-        for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+        for (struct lane *lane = NULL; !pool->is_inherited && (lane = lane_next(pool, lane));)
             if (lane->line->device == device && LOAD(lane->line->attachments, relaxed) == 0)
                 collect_lane(lane);
 }

@@ -107,6 +107,7 @@ static tarn_status record(timeline *line, uint64_t batch)
 {
     struct marker *marker = NULL;
 
+    TRY(require_no_capture(line)); /* or a capture would have events made for nothing */
     TRY(take_spare(line, &marker));
 
     tarn_status status = timeline_record(line, marker->event);

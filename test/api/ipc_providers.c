@@ -10,7 +10,7 @@ typedef struct counts {
     unsigned exports, revokes, opens, closes;
     bool fails_to_open;
     bool closes_slowly;
-    atomic_bool is_closing;
+    atomic_bool is_closing, may_close;
 } counts;
 
 static tarn_status get(void *state, size_t size, size_t alignment, void **base)
@@ -58,8 +58,10 @@ static tarn_status close_copy(void *state, void *base, size_t size, uint64_t han
 {
     CHECK_EQ(handle, size);
     ((counts *)state)->is_closing = true;
-    if (((counts *)state)->closes_slowly)
+    if (((counts *)state)->closes_slowly) {
+        flag_wait(&((counts *)state)->may_close);
         sleep_ms(50);
+    }
     ((counts *)state)->closes++;
     return put(state, base, size);
 }
@@ -127,8 +129,11 @@ TEST(a_purge_waits_for_the_stale_import_that_another_thread_is_closing)
     REQUIRE_OK(tarn_ipc_open(&handle, sizeof handle, &options, &ptr));
     CHECK_OK(pool_destroy(pool));
 
+    tarn_provider *other = tarn_pool_provider(pool_open("host"));
     thread_group closer = threads_start(1, close_import, ptr);
     flag_wait(&calls.is_closing);
+    CHECK_OK(tarn_ipc_purge(other)); /* would hang if it waited for this provider */
+    calls.may_close = true;
     CHECK_OK(tarn_ipc_purge(NULL));
     CHECK_EQ(calls.closes, 1);
     threads_join(closer);
