@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/tarn/types.h version_lines REGEX "^#define TARN_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
@@ -16,7 +16,6 @@ option(TARN_BUILD_UMF "Build the drop-in libumf.so.1" ${PROJECT_IS_TOP_LEVEL})
 option(TARN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TARN_DYNAMIC_TLS "Use global-dynamic TLS: slower, but needs no static TLS room" OFF)
 set(TARN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
-option(TARN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -25,7 +25,6 @@ add_executable(tarn-bench
     contenders/plugin.c contenders/regions.c contenders/tarn.c contenders/umf.c
     contenders/containers.cpp workloads/calls.c workloads/churn.c workloads/lookup.c
     workloads/pools.c workloads/repeat.c workloads/replay.c workloads/timing.c)
-set_target_properties(tarn-bench PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_link_libraries(tarn-bench PRIVATE tarn tarn_support tarn_trace Threads::Threads
     ${CMAKE_DL_LIBS})
 # For pool=jemalloc. That library exports nothing, so the jemalloc peer is still the installed one.

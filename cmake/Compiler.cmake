@@ -1,6 +1,18 @@
 # Flags and output folders for everything in the project.
-set(CMAKE_C_STANDARD 11)
+if(NOT (CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 16) AND
+        NOT (CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM" AND
+            CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 22))
+    message(FATAL_ERROR "Tarn needs GCC 16 or Clang 22, or later, and ${CMAKE_C_COMPILER} is "
+        "${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}. Name another in CC and CXX, and "
+        "remove ${CMAKE_BINARY_DIR}.")
+endif()
+
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
@@ -26,10 +38,7 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wformat=2
-    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
-if(TARN_WERROR)
-    add_compile_options(-Werror)
-endif()
+    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
 if(TARN_SANITIZE)
     add_compile_options(-fsanitize=${TARN_SANITIZE} -fno-sanitize-recover=all
         -fno-omit-frame-pointer)

@@ -1,8 +1,10 @@
-# A toolchain file for Debian's aarch64 cross compiler. scripts/test-aarch64 fills .deps/aarch64.
+# A toolchain file for clang and Debian's aarch64 libraries. scripts/test-aarch64 fills .deps/aarch64.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_C_COMPILER clang-22)
+set(CMAKE_CXX_COMPILER clang++-22)
+set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
+set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64)
 
 cmake_path(SET unpacked NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../.deps/aarch64)

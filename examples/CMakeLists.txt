@@ -16,4 +16,3 @@ include(mpi.cmake)
 
 enable_language(CXX)
 tarn_example(containers containers.cpp)
-set_target_properties(example-containers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)

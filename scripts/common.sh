@@ -106,8 +106,8 @@ want_cuda_headers() {
 }
 
 need_to_benchmark() {
-    need gcc:gcc g++:g++ cmake:cmake ninja:ninja-build zlib1g-dev libjson-c-dev libjemalloc-dev \
-        libze-dev "$@"
+    { have cmake && have "${CC:-cc}"; } || die "Tarn needs GCC 16 and CMake 4.4, or later, on PATH"
+    need ninja:ninja-build libc6-dev binutils zlib1g-dev libjson-c-dev libjemalloc-dev libze-dev "$@"
     want_cuda_headers
 }
 

@@ -5,5 +5,4 @@ endif()
 
 enable_language(CXX)
 tarn_test_program(containers tarn cxx/containers.cpp)
-set_target_properties(test-containers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 tarn_test(containers test-containers)

@@ -30,7 +30,6 @@ tarn_test_program(umf-runtimes tarn ${PROJECT_SOURCE_DIR}/adapters/umf/tests/run
 target_include_directories(test-umf-runtimes SYSTEM PRIVATE ${TARN_INTEL_RUNTIME}/include)
 target_link_libraries(test-umf-runtimes PRIVATE ${intel_loader})
 add_dependencies(test-umf-runtimes tarn_umf fake_level_zero)
-set_target_properties(test-umf-runtimes PROPERTIES C_STANDARD 23) # ur_api.h has [[attributes]]
 
 function(tarn_runtime_test version adapter)
     add_test(NAME umf-runtimes-${version} COMMAND test-umf-runtimes --spec level_zero:0)

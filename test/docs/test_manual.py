@@ -90,10 +90,10 @@ class Examples(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_c_compiles(self):
-        self.check_compiles("c", os.environ.get("CC", "cc"), "-xc", "-std=c11")
+        self.check_compiles("c", os.environ.get("CC", "cc"), "-xc", "-std=c23")
 
     def test_cpp_compiles(self):
-        self.check_compiles("cpp", os.environ.get("CXX", "c++"), "-xc++", "-std=c++17")
+        self.check_compiles("cpp", os.environ.get("CXX", "c++"), "-xc++", "-std=c++23")
 
     def test_python_parses(self):
         for page, line, text in examples("python"):

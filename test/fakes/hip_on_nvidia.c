@@ -18,6 +18,10 @@
 #define cudaDevAttrCooperativeMultiDeviceLaunch cudaDevAttrCooperativeLaunch
 #undef cuCtxCreate
 #define cuCtxCreate(...) CUDA_ERROR_NOT_SUPPORTED
+#define cudaBindTexture(...) cudaErrorNotSupported
+#define cudaBindTexture2D(...) cudaErrorNotSupported
+#define cudaGetTextureAlignmentOffset(...) cudaErrorNotSupported
+#define cudaLaunchCooperativeKernelMultiDevice(...) cudaErrorNotSupported
 #define cudaMemPrefetchAsync(...) cudaErrorNotSupported
 #define cudaMemAdvise(base, size, advice, device) \
     cudaMemAdvise(base, size, advice, (struct cudaMemLocation){cudaMemLocationTypeDevice, device})

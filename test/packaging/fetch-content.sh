@@ -10,7 +10,7 @@ git --git-dir=tarn.git --work-tree="$checkout" -c user.name=test -c user.email=t
     -c commit.gpgsign=false commit --quiet --message=snapshot
 
 mkdir nothing
-build_consumer -DTARN_GIT_URL="file://$scratch/tarn.git" -DTARN_WERROR=ON \
+build_consumer -DTARN_GIT_URL="file://$scratch/tarn.git" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
     -DCMAKE_CXX_COMPILER=/bin/false -DCMAKE_FIND_ROOT_PATH="$scratch/nothing" \
     -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY \
     -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY

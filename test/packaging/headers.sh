@@ -12,5 +12,9 @@ for header in tarn/*.h; do
 done
 
 set -- "$1" -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I.
+# A runtime includes them under its own compiler's standard, so the oldest that is promised counts too.
 "$@" -x c -std=c11 tarn/*.h
+"$@" -x c -std=c23 tarn/*.h
 "$@" -x c++ -std=c++11 tarn/*.h
+"$@" -x c++ -std=c++17 tarn/tarn.hpp
+"$@" -x c++ -std=c++23 tarn/*.h tarn/tarn.hpp

@@ -33,8 +33,6 @@ set_property(TEST malloc-family malloc-defaults PROPERTY LABELS core)
 
 foreach(name operators replaced-operators)
     tarn_test_program(malloc-${name} tarn operators.cpp)
-    set_target_properties(test-malloc-${name} PROPERTIES CXX_STANDARD 17)
-    target_compile_options(test-malloc-${name} PRIVATE -fsized-deallocation)
     malloc_test(${name} ${library} malloc.limit=64M test-malloc-${name})
 endforeach()
 target_compile_definitions(test-malloc-replaced-operators PRIVATE REPLACES_ALIGNED_PAIR)

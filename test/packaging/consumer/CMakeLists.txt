@@ -1,5 +1,5 @@
 # A project that uses Tarn: fetched from TARN_GIT_URL if that is set, or else installed.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES C)
 if(TARN_GIT_URL)
     include(FetchContent)
