@@ -8,7 +8,7 @@
 
 /* A turn of a very slow entrant is mostly set-up. Once it has used this many times the row's
  * measured time, it sits out the remaining rounds. */
-#define ALLOWANCE 6
+constexpr int ALLOWANCE = 6;
 
 /* Takes over `name`. */
 static void enter(contest *match, char *name, contender who)

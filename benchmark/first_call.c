@@ -9,7 +9,7 @@
 #include <tarn/pool.h>
 #include <unistd.h>
 
-#define ROUNDS 5
+constexpr int ROUNDS = 5;
 
 enum { LOAD, OPEN, SMALL, LARGE, STAGE_COUNT };
 
@@ -17,7 +17,7 @@ typedef double stage_times[STAGE_COUNT][ROUNDS];
 
 static void *find(void *library, const char *name)
 {
-    void *symbol = library ? dlsym(library, name) : NULL;
+    void *symbol = library ? dlsym(library, name) : nullptr;
 
     if (!symbol)
         fail("%s", dlerror());
@@ -39,17 +39,16 @@ static void time_stages(const char *file, const char *spec, stage_times times, s
     int64_t last = now_ns();
     void *library = dlopen(file, RTLD_NOW);
     void *alloc = find(library, spec ? "tarn_alloc" : "malloc");
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     times[LOAD][round] = lap(&last);
-    if (spec && ((__typeof__(tarn_pool_open) *)find(library, "tarn_pool_open"))(spec, &pool))
-        fail("%s", ((__typeof__(tarn_last_error) *)find(library, "tarn_last_error"))());
+    if (spec && ((typeof(tarn_pool_open) *)find(library, "tarn_pool_open"))(spec, &pool))
+        fail("%s", ((typeof(tarn_last_error) *)find(library, "tarn_last_error"))());
     times[OPEN][round] = lap(&last);
     for (int stage = SMALL; stage <= LARGE; stage++) {
         size_t size = stage == SMALL ? KIB : 16 * MIB;
 
-        if (!(spec ? ((__typeof__(tarn_alloc) *)alloc)(pool, size)
-                   : ((__typeof__(malloc) *)alloc)(size)))
+        if (!(spec ? ((typeof(tarn_alloc) *)alloc)(pool, size) : ((typeof(malloc) *)alloc)(size)))
             fail("cannot allocate %zu bytes from %s", size, spec ? spec : file);
         times[stage][round] = lap(&last);
     }
@@ -75,8 +74,8 @@ static void report(const char *file, const char *spec, stage_times times)
 
 int main(int argc, char **argv)
 {
-    void *times =
-        mmap(NULL, sizeof(stage_times), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *times = mmap(nullptr, sizeof(stage_times), PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     if (argc < 2 || argv[1][0] == '-')
         fail("usage: tarn-bench-first SPEC [MALLOC_LIBRARY]...");
@@ -85,7 +84,7 @@ int main(int argc, char **argv)
     printf("%10s %10s %10s %10s  (microseconds)\n", "load", "open", "1 KiB", "16 MiB");
     report(TARN_SONAME, argv[1], times);
     for (int i = 2; i < argc; i++)
-        report(argv[i], NULL, times);
+        report(argv[i], nullptr, times);
     finish_file(stdout, "the report");
     return EXIT_SUCCESS;
 }

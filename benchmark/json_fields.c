@@ -24,7 +24,7 @@ void put_figure(json_object *object, const char *key, double value)
     char *text = new_text("%.7g", value);
 
     json_object_object_add(object, key,
-                           isfinite(value) ? json_object_new_double_s(value, text) : NULL);
+                           isfinite(value) ? json_object_new_double_s(value, text) : nullptr);
     free(text);
 }
 

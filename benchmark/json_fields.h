@@ -3,7 +3,6 @@
 #define BENCH_JSON_FIELDS_H
 
 #include <json-c/json.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 void put_text(json_object *object, const char *key, const char *text);

@@ -22,7 +22,7 @@ static void restart_with_tls_room(char **argv)
         return;
 
     char *value = new_text(TLS_TUNABLE "=16384%s%s", tunables ? ":" : "", tunables ? tunables : "");
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = realpath("/proc/self/exe", nullptr);
     if (program && setenv("GLIBC_TUNABLES", value, 1) == 0)
         execv(program, argv);
     free(program);
@@ -56,7 +56,7 @@ int main(int argc, char **argv)
     options chosen = options_parse(argc, argv);
     plan schedule = plan_prepare(&chosen);
     contest match = contest_open(&schedule);
-    FILE *saved = chosen.save_path ? fopen(chosen.save_path, "we") : NULL;
+    FILE *saved = chosen.save_path ? fopen(chosen.save_path, "we") : nullptr;
 
     if (chosen.save_path && !saved)
         fail("cannot write %s: %s", chosen.save_path, strerror(errno));

@@ -53,21 +53,21 @@ static const char help[] =
 enum { PEER_LIBRARY = 256, STREAM, FIT, TIME, TIMEOUT, JSON, SAVE, VERSION };
 
 static const struct option long_options[] = {
-    {"spec", required_argument, NULL, 's'},
-    {"trace", required_argument, NULL, 't'},
-    {"peers", required_argument, NULL, 'p'},
-    {"peer-library", required_argument, NULL, PEER_LIBRARY},
-    {"threads", required_argument, NULL, 'j'},
-    {"stream", no_argument, NULL, STREAM},
-    {"fit", no_argument, NULL, FIT},
-    {"rounds", required_argument, NULL, 'r'},
-    {"time", required_argument, NULL, TIME},
-    {"timeout", required_argument, NULL, TIMEOUT},
-    {"json", no_argument, NULL, JSON},
-    {"save", required_argument, NULL, SAVE},
-    {"quiet", no_argument, NULL, 'q'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},
+    {"spec", required_argument, nullptr, 's'},
+    {"trace", required_argument, nullptr, 't'},
+    {"peers", required_argument, nullptr, 'p'},
+    {"peer-library", required_argument, nullptr, PEER_LIBRARY},
+    {"threads", required_argument, nullptr, 'j'},
+    {"stream", no_argument, nullptr, STREAM},
+    {"fit", no_argument, nullptr, FIT},
+    {"rounds", required_argument, nullptr, 'r'},
+    {"time", required_argument, nullptr, TIME},
+    {"timeout", required_argument, nullptr, TIMEOUT},
+    {"json", no_argument, nullptr, JSON},
+    {"save", required_argument, nullptr, SAVE},
+    {"quiet", no_argument, nullptr, 'q'},
+    {"help", no_argument, nullptr, 'h'},
+    {"version", no_argument, nullptr, VERSION},
     {0},
 };
 
@@ -101,7 +101,7 @@ static void add_names(text_list *list, const char *names)
 
 static unsigned parse_count(const char *option, const char *text, unsigned most)
 {
-    char *end = NULL;
+    char *end = nullptr;
     long value = strtol(text, &end, 10);
 
     if (*end || value < 1 || value > (long)most)
@@ -167,7 +167,7 @@ options options_parse(int argc, char **argv)
     options chosen = {.rounds = 5, .time_ms = 20, .timeout_s = 60};
     int option;
 
-    while ((option = getopt_long(argc, argv, "s:t:p:j:r:qh", long_options, NULL)) != -1)
+    while ((option = getopt_long(argc, argv, "s:t:p:j:r:qh", long_options, nullptr)) != -1)
         apply(&chosen, option, optarg);
     for (int i = optind; i < argc; i++)
         add_names(&chosen.workloads, argv[i]);

@@ -2,10 +2,9 @@
 #ifndef BENCH_OPTIONS_H
 #define BENCH_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
-#define MAX_ROUNDS 1000
+constexpr int MAX_ROUNDS = 1000;
 
 typedef struct text_list {
     char **items;

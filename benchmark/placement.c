@@ -12,10 +12,10 @@
 
 /* cuda.h maps each name to its current version, as in cuMemcpyAsync_v2. */
 #define SPELL(name) #name
-#define CUDA(name, ...) require_cuda(#name, ((__typeof__(&(name)))find(SPELL(name)))(__VA_ARGS__))
+#define CUDA(name, ...) require_cuda(#name, ((typeof(&(name)))find(SPELL(name)))(__VA_ARGS__))
 
-#define BUFFER_BYTES (64 * MIB)
-#define FILL_BYTE 0x5a
+constexpr size_t BUFFER_BYTES = 64 * MIB;
+constexpr int FILL_BYTE = 0x5a;
 
 enum { ROW_BYTES = 512, THREAD_BYTES = 16, BLOCK_THREADS = 256, DIRECT_RUNS = 7, TUNED_RUNS = 12 };
 enum way { IN_PLACE, COPIED, WAY_COUNT };
@@ -101,7 +101,7 @@ static void require(bool has_succeeded)
 static void start_gpu(void)
 {
     tarn_device_info info;
-    CUmodule module = NULL;
+    CUmodule module = nullptr;
 
     require(tarn_pool_open("cuda:0,kind=pinned", &gpu.pools[IN_PLACE]) == TARN_OK &&
             tarn_pool_open("cuda:0", &gpu.pools[COPIED]) == TARN_OK);
@@ -138,7 +138,7 @@ static void queue_work(const workload *work, enum way way)
     void *arguments[] = {&source, &stride, &gpu.has_misread};
     for (unsigned pass = 0; pass < work->passes; pass++)
         CUDA(cuLaunchKernel, gpu.scan, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, gpu.native, arguments,
-             NULL);
+             nullptr);
     if (way == COPIED)
         require(tarn_free_async(source, gpu.stream) == TARN_OK);
 }
@@ -201,11 +201,11 @@ static bool check_pick(tarn_tuner *tuner, uint64_t key, enum way picked)
 int main(void)
 {
     enum way picked[COUNT_OF(workloads)];
-    tarn_tuner *tuner = NULL;
+    tarn_tuner *tuner = nullptr;
     bool agrees = true;
 
     start_gpu();
-    require(tarn_tuner_create(gpu.pools, WAY_COUNT, NULL, &tuner) == TARN_OK);
+    require(tarn_tuner_create(gpu.pools, WAY_COUNT, nullptr, &tuner) == TARN_OK);
     printf("%-20s %15s %8s %15s %8s  picked\n", "work", "in place: tuner", "direct",
            "copied: tuner", "direct");
     for (size_t key = 0; key < COUNT_OF(workloads); key++) {

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MANY_THREADS 16
-#define LIVE_PER_THREAD 1024
+constexpr int MANY_THREADS = 16;
+constexpr int LIVE_PER_THREAD = 1024;
 
 static const char *const workload_names[] = {
     "block",  "small",  "medium", "large", "cross",   "hit",    "miss",    "lookup", "scale",

@@ -21,7 +21,7 @@ static char *unquote(char *value)
 
 static tarn_status open_on(const char *spec, const char *path, tarn_pool **pool)
 {
-    char *changed = NULL;
+    char *changed = nullptr;
     tarn_setting file;
 
     if (asprintf(&changed, "%s,file=\"%s\"", spec, path) < 0)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +23,7 @@ static void write_printable(FILE *out, const char *text)
 {
     while (*text) {
         wchar_t character = 0;
-        size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
+        size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){});
 
         if (length <= 4 && iswprint((wint_t)character)) {
             fwrite(text, 1, length, out);
@@ -64,7 +63,7 @@ void *new_array(size_t count, size_t size)
 
 char *new_text(const char *format, ...)
 {
-    char *text = NULL;
+    char *text = nullptr;
     va_list arguments;
 
     va_start(arguments, format);
@@ -77,7 +76,7 @@ char *new_text(const char *format, ...)
 
 char *new_printable(const char *text)
 {
-    char *copy = NULL;
+    char *copy = nullptr;
     size_t length = 0;
     FILE *out = open_memstream(&copy, &length);
 

@@ -9,17 +9,17 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
-#define MESSAGE_SIZE 512
+constexpr int MESSAGE_SIZE = 512;
 
 enum { EXIT_TARN_FAILED = 1, EXIT_BAD_INPUT = 2 };
 
 /* Ends the process: with a message and EXIT_BAD_INPUT, or through the handler if one is set. */
-__attribute__((format(printf, 1, 2), cold)) _Noreturn void fail(const char *format, ...);
+[[gnu::format(printf, 1, 2), gnu::cold, noreturn]] void fail(const char *format, ...);
 void set_failure_handler(void (*handler)(const char *message));
 
 /* These fail rather than return NULL. */
 void *new_array(size_t count, size_t size);
-__attribute__((format(printf, 1, 2))) char *new_text(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] char *new_text(const char *format, ...);
 
 /* A new copy in which whatever is not printable UTF-8 is spelled \xNN. */
 char *new_printable(const char *text);

@@ -6,13 +6,14 @@
 #include <inttypes.h>
 #include <search.h>
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
-#define BYTES_BETWEEN_CHECKS 65536
+constexpr int BYTES_BETWEEN_CHECKS = 65536;
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -51,7 +52,7 @@ typedef struct reader {
     block *blocks, *idle;
 } reader;
 
-__attribute__((format(printf, 2, 3))) static bool refuse(reader *in, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static bool refuse(reader *in, const char *format, ...)
 {
     va_list arguments;
 
@@ -132,13 +133,13 @@ static bool parse_number(reader *in, const char *word, const char *what, uint64_
     if (word[strspn(word, "0123456789")] != '\0')
         return refuse(in, "the %s must be decimal digits, not '%.40s'", what, word);
     errno = 0;
-    *value = strtoull(word, NULL, 10);
+    *value = strtoull(word, nullptr, 10);
     return errno == 0 || refuse(in, "the %s %.40s does not fit in 64 bits", what, word);
 }
 
 static bool read_number(reader *in, char **rest, const char *what, uint64_t *value)
 {
-    return parse_number(in, strtok_r(NULL, BLANKS, rest), what, value);
+    return parse_number(in, strtok_r(nullptr, BLANKS, rest), what, value);
 }
 
 static bool expect_nothing(reader *in, const char *word)
@@ -189,7 +190,7 @@ static block *take_slot(reader *in)
         return taken;
     }
     if (in->result->slot_count == UINT32_MAX || !(taken = calloc(1, sizeof *taken)))
-        return NULL;
+        return nullptr;
     taken->slot = (uint32_t)in->result->slot_count++;
     taken->next = in->blocks;
     in->blocks = taken;
@@ -198,7 +199,7 @@ static block *take_slot(reader *in)
 
 static bool add_allocation(reader *in, uint64_t id, size_t size, trace_detail detail)
 {
-    if (__builtin_add_overflow(in->live_bytes, size, &in->live_bytes))
+    if (ckd_add(&in->live_bytes, in->live_bytes, size))
         return refuse(in, "the live blocks add up to more than 64 bits can count");
     if (in->live_bytes > in->result->peak_live_bytes) {
         in->result->peak_live_bytes = in->live_bytes;
@@ -248,7 +249,7 @@ static bool index_of(reader *in, void **labels, size_t *count, uint64_t id, uint
     label **found = tfind(&id, labels, compare_ids);
 
     if (!found) {
-        label *fresh = *count < UINT32_MAX ? malloc(sizeof *fresh) : NULL;
+        label *fresh = *count < UINT32_MAX ? malloc(sizeof *fresh) : nullptr;
 
         if (fresh)
             *fresh = (label){id, (uint32_t)(*count)++};
@@ -267,10 +268,10 @@ static bool read_detail(reader *in, char **rest, enum field first, trace_detail 
     static const char *const meanings[FIELD_COUNT] = {"pool", "alignment", "thread", "stream",
                                                       "time"};
     trace *result = in->result;
-    uint64_t values[FIELD_COUNT] = {0};
+    uint64_t values[FIELD_COUNT] = {};
     bool given[FIELD_COUNT] = {false};
 
-    for (const char *word; (word = strtok_r(NULL, BLANKS, rest));) {
+    for (const char *word; (word = strtok_r(nullptr, BLANKS, rest));) {
         size_t at = first;
 
         while (at < FIELD_COUNT && strncmp(word, field_names[at], strlen(field_names[at])) != 0)
@@ -303,7 +304,7 @@ static bool read_detail(reader *in, char **rest, enum field first, trace_detail 
 static bool parse_event(reader *in, char **rest, bool allocates)
 {
     uint64_t id = 0, size = 0;
-    trace_detail detail = {0};
+    trace_detail detail = {};
 
     if (!read_number(in, rest, "id", &id) || (allocates && !read_number(in, rest, "size", &size)) ||
         !read_detail(in, rest, allocates ? POOL : THREAD, &detail))
@@ -335,7 +336,7 @@ static bool unescape(reader *in, const char *word, char **text)
         if (*at != '%')
             continue;
         if (!isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]) ||
-            !(*out = (char)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16)))
+            !(*out = (char)strtoul((char[]){at[1], at[2], '\0'}, nullptr, 16)))
             return refuse(in, "a %% in '%.40s' needs two hexadecimal digits, other than 00", word);
         at += 2;
     }
@@ -352,7 +353,7 @@ static bool add_pool(reader *in, const char *spec, const char *name)
     result->pools = pools;
 
     trace_pool *added = &pools[result->pool_count++];
-    *added = (trace_pool){0};
+    *added = (trace_pool){};
     return unescape(in, spec, &added->spec) && unescape(in, name, &added->name);
 }
 
@@ -366,12 +367,13 @@ static bool parse_pool(reader *in, char **rest)
         return refuse(in, "expected pool %zu next, not pool %" PRIu64, in->result->pool_count,
                       number);
 
-    const char *spec = strtok_r(NULL, BLANKS, rest);
+    const char *spec = strtok_r(nullptr, BLANKS, rest);
     if (!spec)
         return refuse(in, "the pool's spec is missing");
 
-    const char *name = strtok_r(NULL, BLANKS, rest);
-    return add_pool(in, spec, name ? name : "") && expect_nothing(in, strtok_r(NULL, BLANKS, rest));
+    const char *name = strtok_r(nullptr, BLANKS, rest);
+    return add_pool(in, spec, name ? name : "") &&
+           expect_nothing(in, strtok_r(nullptr, BLANKS, rest));
 }
 
 static bool parse_version(reader *in, char **rest)
@@ -390,12 +392,12 @@ static bool parse_version(reader *in, char **rest)
     if (in->result->version || in->result->event_count || in->result->pool_count)
         return refuse(in, "the version line must come first, and only once");
     in->result->version = (unsigned)version;
-    return expect_nothing(in, strtok_r(NULL, BLANKS, rest));
+    return expect_nothing(in, strtok_r(nullptr, BLANKS, rest));
 }
 
 static bool parse_line(reader *in, char *text)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
 
     /* On any line, since traces may have been joined end to end. */
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
@@ -427,7 +429,7 @@ bool trace_read(const char *path, trace *result, trace_error *error)
     char text[TRACE_LINE_LIMIT + 1] = "";
     struct stat file;
 
-    *result = (trace){0};
+    *result = (trace){};
     if (!in.file)
         return refuse(&in, "%s", strerror(errno));
 
@@ -447,7 +449,7 @@ bool trace_read(const char *path, trace *result, trace_error *error)
         next = each->next;
         if (each->live) {
             retire(&in, each);
-            ok = ok && add_event(&in, each, (trace_detail){0});
+            ok = ok && add_event(&in, each, (trace_detail){});
         }
         free(each);
     }
@@ -465,5 +467,5 @@ void trace_destroy(trace *recording)
     free(recording->pools);
     free(recording->details);
     free(recording->events);
-    *recording = (trace){0};
+    *recording = (trace){};
 }

@@ -2,24 +2,23 @@
 #ifndef BENCH_TRACE_H
 #define BENCH_TRACE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* The newest version of the format. Every older one stays readable. */
-#define TRACE_VERSION 1
+constexpr int TRACE_VERSION = 1;
 
 /* The most bytes in a line, not counting its comment. */
-#define TRACE_LINE_LIMIT 1024
+constexpr int TRACE_LINE_LIMIT = 1024;
 
 /* The most bytes of text, and the most events and pools together. These bound time and memory. */
-#define TRACE_BYTE_LIMIT ((size_t)1 << 30)
-#define TRACE_ENTRY_LIMIT ((size_t)1 << 24)
+constexpr size_t TRACE_BYTE_LIMIT = (size_t)1 << 30;
+constexpr size_t TRACE_ENTRY_LIMIT = (size_t)1 << 24;
 
 /* Past its first bytes, gzip data may unpack to this many times its size. The bundled traces reach
  * 4, and deflate can reach 1,030. */
-#define TRACE_PACKING_LIMIT 100
-#define TRACE_PACKING_GRACE ((size_t)1 << 20)
+constexpr int TRACE_PACKING_LIMIT = 100;
+constexpr size_t TRACE_PACKING_GRACE = (size_t)1 << 20;
 
 /* A block's id is replaced by a slot: a small number that no other live block has. */
 typedef struct trace_event {

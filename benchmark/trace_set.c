@@ -28,7 +28,7 @@ static int is_bundled(const struct dirent *entry)
 
 static char *bundled_folder(void)
 {
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = realpath("/proc/self/exe", nullptr);
 
     if (!program)
         fail("cannot find the bundled traces: /proc/self/exe: %s", strerror(errno));
@@ -75,7 +75,7 @@ static named_trace load(const char *folder, const char *name)
 
 static trace_set load_bundled(const char *folder)
 {
-    struct dirent **entries = NULL;
+    struct dirent **entries = nullptr;
     int count = scandir(folder, &entries, is_bundled, alphasort);
 
     if (count <= 0)

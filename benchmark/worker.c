@@ -49,7 +49,7 @@ static void send_failure(const char *message)
 /* Keeps the one-off costs of a library and its driver out of every first pass. */
 static void use_once(const contender *who)
 {
-    allocator heap = who->open(&(row){0});
+    allocator heap = who->open(&(row){});
 
     allocator_free(heap.style, &heap, allocator_alloc(heap.style, &heap, KIB), KIB);
     allocator_close(&heap);
@@ -69,13 +69,13 @@ static sample take_turn(const contender *who, const target *memory, const reques
     return runners[work->work](who, work, next->time_ns);
 }
 
-static _Noreturn void serve(const worker *child)
+[[noreturn]] static void serve(const worker *child)
 {
     reply answer = {.result.status = OK, .about = child->about};
     request next;
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){});
     dup2(STDERR_FILENO, STDOUT_FILENO); /* a peer's chatter must not land in the report */
     set_failure_handler(send_failure);
 
@@ -92,7 +92,7 @@ void worker_start(worker *child)
 {
     int ends[2];
 
-    fflush(NULL);
+    fflush(nullptr);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
         (child->pid = fork()) < 0)
         fail("cannot start a child process: %s", strerror(errno));
@@ -132,7 +132,7 @@ void worker_stop(worker *child)
 static reply receive(worker *child, unsigned timeout_s)
 {
     struct pollfd waiting = {.fd = child->socket, .events = POLLIN};
-    reply answer = {0};
+    reply answer = {};
     verdict *result = &answer.result;
 
     if (poll(&waiting, 1, (int)timeout_s * 1000) == 0) {

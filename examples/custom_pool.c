@@ -5,19 +5,18 @@
 #include <stdlib.h>
 #include <tarn/tarn.h>
 
-#define BUFFER_BYTES ((size_t)64 << 10)
-#define BUFFER_COUNT 64
+constexpr size_t BUFFER_BYTES = (size_t)64 << 10;
+constexpr int BUFFER_COUNT = 64;
 
 struct buffers {
     tarn_region region;    /* first, so that the region which Tarn hands back is the whole struct */
     _Atomic uint64_t live; /* a bit for each buffer */
 };
 
-static tarn_status buffers_create(tarn_pool *pool, void *argument, void **state)
+static tarn_status buffers_create(tarn_pool *pool, void *, void **state)
 {
     struct buffers *buffers = calloc(1, sizeof *buffers);
 
-    (void)argument;
     if (!buffers)
         return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "no memory for the pool's state");
 
@@ -36,7 +35,7 @@ static void *buffers_alloc(void *state, size_t size, size_t alignment)
 
     if (size > BUFFER_BYTES || alignment > BUFFER_BYTES) {
         tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "a buffer has only %zu bytes", BUFFER_BYTES);
-        return NULL;
+        return nullptr;
     }
     for (size_t i = 0; i < BUFFER_COUNT; i++)
         if (!(atomic_fetch_or(&buffers->live, (uint64_t)1 << i) >> i & 1))
@@ -44,7 +43,7 @@ static void *buffers_alloc(void *state, size_t size, size_t alignment)
 
     /* On this status Tarn collects finished stream frees, and calls again. */
     tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "all %d buffers are in use", BUFFER_COUNT);
-    return NULL;
+    return nullptr;
 }
 
 /* The bit of the buffer that starts at `ptr`, or 0. Tarn has checked that it is in the region. */
@@ -80,8 +79,8 @@ static const tarn_pool_ops buffers_ops = {
 
 int main(int argc, char **argv)
 {
-    tarn_pool *pool = NULL;
-    void *buffer = NULL;
+    tarn_pool *pool = nullptr;
+    void *buffer = nullptr;
 
     if (tarn_pool_register(&buffers_ops) != TARN_OK ||
         tarn_pool_open(argc > 1 ? argv[1] : "host,pool=buffers", &pool) != TARN_OK ||

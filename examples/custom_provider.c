@@ -5,12 +5,10 @@
 #include <sys/mman.h>
 #include <tarn/tarn.h>
 
-static tarn_status undumped_alloc(void *state, size_t size, size_t alignment, void **base)
+/* It can ignore the alignment: if a page is not enough, Tarn asks again for a larger grant. */
+static tarn_status undumped_alloc(void *, size_t size, size_t, void **base)
 {
-    (void)state;
-    (void)alignment; /* if a page is not enough, Tarn asks again for a larger grant */
-
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) /* this status makes Tarn reclaim idle memory and try again */
         return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "mmap failed: %s", strerror(errno));
     if (madvise(memory, size, MADV_DONTDUMP) != 0) {
@@ -22,9 +20,8 @@ static tarn_status undumped_alloc(void *state, size_t size, size_t alignment, vo
     return TARN_OK;
 }
 
-static tarn_status undumped_free(void *state, void *base, size_t size)
+static tarn_status undumped_free(void *, void *base, size_t size)
 {
-    (void)state;
     if (munmap(base, size) != 0)
         return tarn_fail(TARN_ERROR_PROVIDER, "munmap failed: %s", strerror(errno));
     return TARN_OK;
@@ -39,15 +36,16 @@ static const tarn_provider_ops undumped_ops = {
 
 int main(void)
 {
-    tarn_provider *provider = NULL;
-    tarn_pool *pool = NULL;
+    tarn_provider *provider = nullptr;
+    tarn_pool *pool = nullptr;
     tarn_pointer_info info;
-    char *secret = NULL;
+    char *secret = nullptr;
 
     /* With no info, the memory is taken for ordinary host memory. */
-    bool worked = tarn_provider_create_custom(&undumped_ops, NULL, NULL, &provider) == TARN_OK &&
-                  tarn_pool_create(provider, NULL, &pool) == TARN_OK &&
-                  (secret = tarn_calloc(pool, 1, 32)) && tarn_query(secret, &info) == TARN_OK;
+    bool worked =
+        tarn_provider_create_custom(&undumped_ops, nullptr, nullptr, &provider) == TARN_OK &&
+        tarn_pool_create(provider, nullptr, &pool) == TARN_OK &&
+        (secret = tarn_calloc(pool, 1, 32)) && tarn_query(secret, &info) == TARN_OK;
     if (worked)
         printf("%p lies in %zu bytes that no core dump will show\n", (void *)secret,
                info.region_size);

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <tarn/tarn.h>
 
-#define GREETING_BYTES 64
+constexpr int GREETING_BYTES = 64;
 
-static _Noreturn void give_up(const char *cause)
+[[noreturn]] static void give_up(const char *cause)
 {
     (void)fprintf(stderr, "mpi: %s\n", cause);
     MPI_Abort(MPI_COMM_WORLD, 1);
@@ -24,9 +24,9 @@ static void check(tarn_status status)
 /* MPI cannot carry descriptors, so these are the pools whose handles need the least permission. */
 static tarn_pool *open_pool(const char *backend, int rank)
 {
-    tarn_device *first = NULL;
+    tarn_device *first = nullptr;
     tarn_device_info info;
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     int count = 0;
     char spec[64];
 
@@ -62,7 +62,7 @@ static void exchange(MPI_Comm machine, tarn_pool *pool, int rank, int size)
     char expected[GREETING_BYTES] = "";
     tarn_ipc_handle mine;
     tarn_ipc_handle theirs;
-    void *neighbour = NULL;
+    void *neighbour = nullptr;
 
     char *buffer = tarn_alloc(pool, GREETING_BYTES);
     if (!buffer)
@@ -73,7 +73,7 @@ static void exchange(MPI_Comm machine, tarn_pool *pool, int rank, int size)
     MPI_Sendrecv(&mine, sizeof mine, MPI_BYTE, (rank + 1) % size, 0, &theirs, sizeof theirs,
                  MPI_BYTE, previous, 0, machine, MPI_STATUS_IGNORE);
 
-    check(tarn_ipc_open(&theirs, sizeof theirs, NULL, &neighbour));
+    check(tarn_ipc_open(&theirs, sizeof theirs, nullptr, &neighbour));
     check(tarn_copy(text, neighbour, sizeof text));
     check(tarn_ipc_close(neighbour));
     write_greeting(expected, previous);
@@ -83,7 +83,7 @@ static void exchange(MPI_Comm machine, tarn_pool *pool, int rank, int size)
            pick_nic(pool, rank), text);
 
     /* Every importer lets go before any exporter does. */
-    check(tarn_ipc_purge(NULL));
+    check(tarn_ipc_purge(nullptr));
     MPI_Barrier(machine);
     check(tarn_free(buffer));
 }

@@ -29,19 +29,19 @@ static uint64_t time_work(tarn_pool *pool)
 int main(void)
 {
     const uint64_t key = SCRATCH_BYTES; /* any number that names this kind of work */
-    tarn_pool *pools[CANDIDATES] = {NULL};
-    tarn_tuner *tuner = NULL;
+    tarn_pool *pools[CANDIDATES] = {nullptr};
+    tarn_tuner *tuner = nullptr;
     tarn_pick pick;
 
     if (tarn_pool_open("host,pool=proxy,name=unpooled", &pools[0]) != TARN_OK ||
         tarn_pool_open("host,name=pooled", &pools[1]) != TARN_OK ||
-        tarn_tuner_create(pools, CANDIDATES, NULL, &tuner) != TARN_OK) {
+        tarn_tuner_create(pools, CANDIDATES, nullptr, &tuner) != TARN_OK) {
         (void)fprintf(stderr, "tuner: %s\n", tarn_last_error());
         return 1;
     }
 
     for (int i = 0; i < 20; i++) {
-        tarn_tuner_pick(tuner, key, NULL, &pick);
+        tarn_tuner_pick(tuner, key, nullptr, &pick);
         tarn_tuner_finish(&pick, time_work(pick.pool));
     }
 

@@ -8,7 +8,10 @@
 
 #include <tarn/heap.h>
 
-static ALWAYS_INLINE bool alloc_from_cache(const tarn_pool *pool, size_t size, void **block)
+#include <stdckdint.h>
+
+[[gnu::always_inline]] static inline bool alloc_from_cache(const tarn_pool *pool, size_t size,
+                                                           void **block)
 {
     size_t last_byte = (size - 1) | pool->alignment_mask; /* size 0 wraps round to the pool */
 
@@ -18,7 +21,7 @@ static ALWAYS_INLINE bool alloc_from_cache(const tarn_pool *pool, size_t size, v
 
 void *tarn_alloc(tarn_pool *pool, size_t size)
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     if (UNLIKELY(!pool))
         return fail_null(__func__, "pool");
@@ -29,7 +32,7 @@ void *tarn_alloc(tarn_pool *pool, size_t size)
 
 void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     if (UNLIKELY(!pool))
         return fail_null(__func__, "pool");
@@ -43,7 +46,7 @@ void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
 
 void *tarn_alloc_cached(tarn_pool *pool, size_t size, void *(*otherwise)(size_t size))
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     return LIKELY(alloc_from_cache(pool, size, &block)) ? block : otherwise(size);
 }
@@ -57,27 +60,28 @@ static bool has_private_pages(const tarn_pool *pool)
 void *tarn_calloc(tarn_pool *pool, size_t count, size_t size)
 {
     size_t bytes = 0;
-    void *block = NULL;
+    void *block = nullptr;
 
     if (!pool)
         return fail_null(__func__, "pool");
-    if (__builtin_mul_overflow(count, size, &bytes)) {
+    if (ckd_mul(&bytes, count, size)) {
         tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu times %zu bytes overflows a size", count, size);
-        return NULL;
+        return nullptr;
     }
     if (bytes > pool->cached_limit && pool->ops == &disjoint_pool_ops && has_private_pages(pool))
         block = disjoint_alloc_zeroed(pool->state, bytes);
     return block ? block : alloc_and_zero(pool, bytes);
 }
 
-static NOINLINE tarn_status free_unowned(void *ptr)
+[[gnu::noinline]] static tarn_status free_unowned(void *ptr)
 {
     return ptr ? refuse_unowned(ptr, tracker_find((uintptr_t)ptr)) : TARN_OK;
 }
 
 /* The record of the address, if that lies in the range where this thread last freed a small block.
  * A range's record stays for as long as its pool, so no version need be checked. */
-static ALWAYS_INLINE const struct record *recent_record(const struct thread *thread, void *ptr)
+[[gnu::always_inline]] static inline const struct record *recent_record(const struct thread *thread,
+                                                                        void *ptr)
 {
     uintptr_t slot = tracker_root_slot((uintptr_t)ptr);
     const struct record *record = (const struct record *)slot;
@@ -85,7 +89,7 @@ static ALWAYS_INLINE const struct record *recent_record(const struct thread *thr
     return LIKELY(slot_is_record(slot)) && LIKELY(record_id(record) == thread->recent.id) &&
                    LIKELY(LOAD(record_pool(record)->free, relaxed) == disjoint_free)
                ? record
-               : NULL;
+               : nullptr;
 }
 
 tarn_status tarn_free(void *ptr)

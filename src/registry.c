@@ -79,7 +79,7 @@ tarn_status tarn_provider_get_placement(const tarn_provider *provider, tarn_plac
         return tarn_fail(TARN_ERROR_UNSUPPORTED, "provider '%s' does not place its %s memory",
                          provider->ops->name, tarn_kind_name(provider->info.kind));
     *placement = (tarn_placement){.policy = pages->placement.policy, .page_size = pages->page_size};
-    _Static_assert(sizeof placement->nodes == sizeof pages->placement.nodes, "a bit for each node");
+    static_assert(sizeof placement->nodes == sizeof pages->placement.nodes, "a bit for each node");
     memcpy(placement->nodes, &pages->placement.nodes, sizeof placement->nodes);
     return TARN_OK;
 }
@@ -89,7 +89,7 @@ tarn_status tarn_pool_register(const tarn_pool_ops *ops)
     REQUIRE(ops);
     TRY(pool_check_table(ops));
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
-        const tarn_pool_ops *known = NULL;
+        const tarn_pool_ops *known = nullptr;
 
         if (atomic_compare_exchange_strong(&pools[i], &known, ops) || known == ops)
             return TARN_OK;
@@ -102,7 +102,7 @@ tarn_status tarn_pool_register(const tarn_pool_ops *ops)
 
 bool tarn_pool_type_exists(const char *name)
 {
-    const tarn_pool_ops *ops = NULL;
+    const tarn_pool_ops *ops = nullptr;
 
     for (size_t i = 0; name && i < COUNT_OF(pools) && (ops = LOAD(pools[i], acquire)); i++)
         if (text_is(text_of(name), ops->name))

@@ -21,7 +21,7 @@ static tarn_affinity find_affinity(const char *subject)
         require_ok(tarn_pci_parse(subject, &address));
         require_ok(tarn_pci_affinity(address, &affinity));
     } else {
-        tarn_device *device = NULL;
+        tarn_device *device = nullptr;
 
         require_ok(tarn_device_open(subject, &device));
         require_ok(tarn_device_affinity(device, &affinity));

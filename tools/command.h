@@ -17,7 +17,7 @@ int run_report(int argc, char **argv);
 void require_ok(tarn_status status);
 
 /* Prints a subcommand's usage and ends the process: as an answer to --help, or as an error. */
-_Noreturn void exit_with_usage(const char *name, bool is_error);
+[[noreturn]] void exit_with_usage(const char *name, bool is_error);
 
 /* What is typed after a subcommand that has no options of its own. */
 typedef struct arguments {

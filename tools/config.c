@@ -17,7 +17,7 @@ static bool preview(const char *spec, size_t index, tarn_setting *setting)
 
     if (key)
         require_ok(tarn_setting_preview(spec, key, setting));
-    return key != NULL;
+    return key != nullptr;
 }
 
 static void print_field(const char *label, const char *text)

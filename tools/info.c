@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define GIB_BYTES (1024.0 * MIB)
+constexpr double GIB_BYTES = 1024.0 * MIB;
 
 static void append_word(json_object *array, const char *word)
 {

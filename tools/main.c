@@ -49,10 +49,10 @@ void require_ok(tarn_status status)
 arguments read_arguments(int argc, char **argv, int least_operands, int most_operands)
 {
     static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
-    arguments given = {0};
+        {"json", no_argument, nullptr, 'j'}, {"help", no_argument, nullptr, 'h'}, {0}};
+    arguments given = {};
 
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "h", options, nullptr)) != -1;) {
         if (option != 'j')
             exit_with_usage(argv[0], option != 'h');
         given.json = true;
@@ -66,7 +66,7 @@ arguments read_arguments(int argc, char **argv, int least_operands, int most_ope
 static int run(int argc, char **argv)
 {
     if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0)
-        exit_with_usage(NULL, false);
+        exit_with_usage(nullptr, false);
     if (strcmp(argv[0], "--version") == 0) {
         printf("tarn %d.%d.%d\n", TARN_VERSION_MAJOR, TARN_VERSION_MINOR, TARN_VERSION_PATCH);
         return EXIT_SUCCESS;
@@ -81,7 +81,7 @@ int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* the output is UTF-8, whatever the user's locale */
     if (argc < 2)
-        exit_with_usage(NULL, true);
+        exit_with_usage(nullptr, true);
 
     int status = run(argc - 1, argv + 1);
     finish_file(stdout, "the output");

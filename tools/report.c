@@ -10,13 +10,13 @@
 /* Returns the file that -o names, or NULL. */
 static const char *read_report_arguments(int argc, char **argv, report *self)
 {
-    static const struct option options[] = {{"spec", required_argument, NULL, 's'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
+    static const struct option options[] = {{"spec", required_argument, nullptr, 's'},
+                                            {"output", required_argument, nullptr, 'o'},
+                                            {"help", no_argument, nullptr, 'h'},
                                             {0}};
-    const char *output = NULL;
+    const char *output = nullptr;
 
-    for (int option; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "o:h", options, nullptr)) != -1;) {
         if (option == 's')
             self->given_spec = optarg;
         else if (option == 'o')
@@ -104,7 +104,7 @@ static void destroy(report *self)
 
 int run_report(int argc, char **argv)
 {
-    report self = {0};
+    report self = {};
     const char *named = read_report_arguments(argc, argv, &self);
     char *output = named ? new_text("%s", named) : new_default_output(self.path);
 
@@ -116,7 +116,7 @@ int run_report(int argc, char **argv)
     form_groups(&self);
     for (size_t i = 0; i < self.group_count; i++)
         replay_group(&self, &self.groups[i]);
-    save(&self, output, named != NULL);
+    save(&self, output, named != nullptr);
     destroy(&self);
     free(output);
     return EXIT_SUCCESS;

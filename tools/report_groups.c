@@ -219,7 +219,7 @@ static pool_settings shared_settings(const pool_group *group)
             const char *value = group->members[i]->settings.values[key];
 
             if (shared.values[key] && (!value || strcmp(value, shared.values[key]) != 0))
-                shared.values[key] = NULL;
+                shared.values[key] = nullptr;
         }
     }
     return shared;

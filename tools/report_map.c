@@ -16,11 +16,10 @@ typedef struct span_list {
     size_t room;
 } span_list;
 
-static void add_span(void *base, size_t size, uint64_t backing_id, void *context)
+static void add_span(void *base, size_t size, uint64_t, void *context)
 {
     span_list *list = context;
 
-    (void)backing_id;
     if (list->count == list->room) {
         list->room *= 2;
         list->spans = reallocarray(list->spans, list->room, sizeof *list->spans);
@@ -94,7 +93,7 @@ void take_map(address_map *map, tarn_pool *const *pools, size_t pool_count,
     for (const live_block *block = blocks; block < blocks + block_count; block++) {
         const span *around = block->base ? bsearch(block->base, list.spans, list.count,
                                                    sizeof *list.spans, against_span)
-                                         : NULL;
+                                         : nullptr;
         if (around)
             add_block(map, around->offset + ((uintptr_t)block->base - around->base), block->size);
     }

@@ -4,36 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_NAMES 6
+constexpr int MOST_NAMES = 6;
 
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
-    "<meta http-equiv='Content-Security-Policy' "
-    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
-    "<style>\n"
-    "body{font:15px/1.5 system-ui,sans-serif;color:#1d2630;background:#fff;max-width:940px;"
-    "margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
-    "h1{font-size:1.6em;margin-bottom:.2em}h3{font-size:1.05em;margin:1.6em 0 .3em}\n"
-    "h2{font-size:1.25em;margin-top:1.8em;border-top:1px solid #d5dbe1;padding-top:.8em}\n"
-    "p{margin:.4em 0}.note,th{color:#566270;font-size:.9em;font-weight:400}\n"
-    "code,pre{font:.9em ui-monospace,monospace}\n"
-    "pre{background:#eaf5ee;padding:1em;white-space:pre-wrap;border-radius:4px}\n"
-    "table{border-collapse:collapse;width:100%;margin:.6em 0}\n"
-    "td,th{text-align:right;padding:.3em .6em;border-bottom:1px solid #e6eaee}\n"
-    "td:first-child,th:first-child,td[colspan]{text-align:left}\n"
-    "tr.winner{background:#eaf5ee;font-weight:600}\n"
-    ".facts td,.facts th{text-align:left;border:0;padding:0 1em 0 0}.facts td{font-size:1.3em}\n"
-    "svg{width:100%;display:block}text{font-size:12px;fill:#566270}\n"
-    "i{display:inline-block;width:.8em;height:.8em;margin:0 .35em 0 1.2em}"
-    "i:first-child{margin-left:0}\n"
-    ".live{fill:#2f6fb0;background:#2f6fb0}.idle{fill:#fbe3c4;background:#fbe3c4}\n"
-    ".bytes{fill:#9aa7b4;background:#9aa7b4}.grid{stroke:#e0e5ea}\n"
-    ".reserved{fill:none;stroke:#d9730d;stroke-width:1.5;background:#d9730d}\n"
-    ".best{fill:none;stroke:#0f9950;stroke-width:2;background:#0f9950}\n"
-    ".mark{stroke:#1d2630;stroke-dasharray:3 3}.edge{stroke:#fff;stroke-width:.6}\n"
-    ".span{stroke:#111;stroke-width:1.5;background:#111}i.span{width:2px}\n"
-    "</style>\n";
+static const char head[] = {
+#embed "report_head.html"
+    , 0};
 
 /* For the content of an element. No such text goes into an attribute. */
 static void put_escaped(FILE *out, const char *text)

@@ -5,13 +5,13 @@
 #include <string.h>
 
 /* After this many events, a variant that is far behind is stopped. */
-#define PATIENT_EVENTS 1000000
+constexpr int PATIENT_EVENTS = 1000000;
 
 #define DISJOINT [KEY_POOL] = "disjoint"
 
 /* In order of preference: the later ones give up speed that a replay does not measure. */
 static const pool_settings variants[MOST_VARIANTS] = {
-    {{NULL}},
+    {{nullptr}},
     {{DISJOINT, [KEY_GROWTH] = "auto"}},
     {{DISJOINT, [KEY_GROWTH] = "regions"}},
     {{DISJOINT, [KEY_SLAB_LIMIT] = "32K"}},
@@ -42,13 +42,13 @@ static char *open_pool(player *play, tarn_provider *provider, pool_settings sett
     /* A replay does not keep time. A pool that keeps nothing refuses this, and has no need of it.
      */
     tarn_setting_set(play->pools[play->pool_count++], "decay", "never");
-    return NULL;
+    return nullptr;
 }
 
 static char *open_pools(player *play, const pool_group *group, pool_settings change)
 {
     tarn_provider *provider = stand_in_create(&group->memory, &play->counts);
-    char *failure = NULL;
+    char *failure = nullptr;
 
     for (size_t i = 0; !failure && i < MOST_MEMBERS && group->members[i]; i++)
         failure = open_pool(play, provider, settings_over(group->members[i]->settings, change));
@@ -63,13 +63,13 @@ static bool play_event(player *play, tarn_pool *pool, const trace_event *event, 
     if (event->is_free) {
         void *base = block->base;
 
-        block->base = NULL;
+        block->base = nullptr;
         return tarn_free(base) == TARN_OK;
     }
     block->size = event->size;
     block->base = alignment ? tarn_alloc_aligned(pool, event->size, alignment)
                             : tarn_alloc(pool, event->size);
-    return block->base != NULL;
+    return block->base != nullptr;
 }
 
 static uint64_t least_allowance(const pool_group *group)
@@ -109,7 +109,7 @@ static char *play_events(player *play, const report *self, const pool_group *gro
                      recording->slot_count);
         raise_column(result->reserved, events, number++, play->counts.reserved);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void replay(const report *self, const pool_group *group, outcome *result)

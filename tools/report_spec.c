@@ -102,9 +102,9 @@ static void fit_to_type(pool_settings *settings, const char *type)
 {
     if (strcmp(type, "disjoint") == 0)
         return;
-    settings->values[KEY_SLAB_LIMIT] = settings->values[KEY_IDLE_LIMIT] = NULL;
+    settings->values[KEY_SLAB_LIMIT] = settings->values[KEY_IDLE_LIMIT] = nullptr;
     if (strcmp(type, "jemalloc") != 0)
-        settings->values[KEY_GROWTH] = settings->values[KEY_THREAD_CACHE] = NULL;
+        settings->values[KEY_GROWTH] = settings->values[KEY_THREAD_CACHE] = nullptr;
 }
 
 pool_settings settings_over(pool_settings below, pool_settings above)

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define GPU_GRANULE (2 * MIB) /* NVIDIA's, and the least that Tarn uses with HIP */
-#define LEAST_SLOT (4 * KIB)
-#define LEAST_CHUNK (16 * MIB)
-#define MOST_ALIGNMENT (1024 * MIB)
+constexpr size_t GPU_GRANULE = 2 * MIB; /* NVIDIA's, and the least that Tarn uses with HIP */
+constexpr size_t LEAST_SLOT = 4 * KIB;
+constexpr size_t LEAST_CHUNK = 16 * MIB;
+constexpr size_t MOST_ALIGNMENT = 1024 * MIB;
 
 /* Free runs of addresses, whose size is 2 to the power of the index. */
 static struct spare_slots {
@@ -26,7 +26,7 @@ static bool add_slots(struct spare_slots *slots, size_t slot_size)
 {
     size_t count = slot_size < LEAST_CHUNK ? LEAST_CHUNK / slot_size + slots->total : 1;
     size_t alignment = slot_size < MOST_ALIGNMENT ? slot_size : MOST_ALIGNMENT;
-    char *chunk = mmap(NULL, count * slot_size + alignment, PROT_NONE,
+    char *chunk = mmap(nullptr, count * slot_size + alignment, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (chunk == MAP_FAILED)
@@ -41,11 +41,10 @@ static bool add_slots(struct spare_slots *slots, size_t slot_size)
 }
 
 /* A slot is aligned to its size. Tarn asks again for more if that is not enough. */
-static tarn_status reserve(void *counts, size_t size, size_t alignment, void **base)
+static tarn_status reserve(void *counts, size_t size, size_t, void **base)
 {
     struct spare_slots *slots = &spares[slot_bin(size)];
 
-    (void)alignment;
     ((stand_in_counts *)counts)->calls++;
     if (slots->count == 0 && !add_slots(slots, (size_t)1 << slot_bin(size)))
         return tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "the replay cannot get %s of addresses",
@@ -85,19 +84,16 @@ static tarn_status take_back(void *counts, void *base, size_t size)
     return unreserve(counts, base, size);
 }
 
-static tarn_status back(void *counts, void *base, size_t size, uint64_t *handle)
+static tarn_status back(void *counts, void *, size_t size, uint64_t *handle)
 {
-    (void)base;
     *handle = 0;
     ((stand_in_counts *)counts)->calls++;
     count_backed(counts, size);
     return TARN_OK;
 }
 
-static tarn_status unback(void *counts, void *base, size_t size, uint64_t handle)
+static tarn_status unback(void *counts, void *, size_t size, uint64_t)
 {
-    (void)base;
-    (void)handle;
     ((stand_in_counts *)counts)->calls++;
     ((stand_in_counts *)counts)->reserved -= size;
     return TARN_OK;
@@ -105,12 +101,12 @@ static tarn_status unback(void *counts, void *base, size_t size, uint64_t handle
 
 static size_t host_granule(void)
 {
-    tarn_device *host = NULL;
-    tarn_provider *provider = NULL;
+    tarn_device *host = nullptr;
+    tarn_provider *provider = nullptr;
     tarn_provider_info info;
 
     require_ok(tarn_device_open("host", &host));
-    require_ok(tarn_provider_create(host, NULL, &provider));
+    require_ok(tarn_provider_create(host, nullptr, &provider));
     require_ok(tarn_provider_get_info(provider, &info));
     tarn_provider_destroy(provider);
     tarn_device_close(host);
@@ -146,7 +142,7 @@ tarn_provider *stand_in_create(const tarn_provider_info *memory, stand_in_counts
                                           .unreserve = unreserve,
                                           .back = back,
                                           .unback = unback};
-    tarn_provider *provider = NULL;
+    tarn_provider *provider = nullptr;
 
     require_ok(tarn_provider_create_custom(&ops, counts, memory, &provider));
     return provider;

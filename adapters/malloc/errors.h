@@ -9,10 +9,10 @@
 #include <string.h>
 #include <tarn/tarn.h>
 
-#define LINE_BYTES 1024 /* more than any message of Tarn's */
+constexpr int LINE_BYTES = 1024; /* more than any message of Tarn's */
 
 /* Writes "tarn: " and one line to stderr. It allocates nothing and leaves errno alone. */
-__attribute__((cold, format(printf, 1, 2))) void report(const char *format, ...);
+[[gnu::cold, gnu::format(printf, 1, 2)]] void report(const char *format, ...);
 
 struct errors {
     int number;
@@ -20,7 +20,7 @@ struct errors {
     char message[LINE_BYTES];
 };
 
-static ALWAYS_INLINE void errors_save(struct errors *saved)
+[[gnu::always_inline]] static inline void errors_save(struct errors *saved)
 {
     saved->number = errno;
     saved->status = tarn_last_status();
@@ -29,7 +29,7 @@ static ALWAYS_INLINE void errors_save(struct errors *saved)
         memccpy(saved->message, tarn_last_error(), '\0', sizeof saved->message);
 }
 
-static ALWAYS_INLINE void errors_restore(const struct errors *saved)
+[[gnu::always_inline]] static inline void errors_restore(const struct errors *saved)
 {
     if (UNLIKELY(tarn_last_status() != saved->status ||
                  (saved->status != TARN_OK && strcmp(tarn_last_error(), saved->message) != 0)))

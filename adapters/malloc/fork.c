@@ -26,7 +26,7 @@ struct copy {
 };
 
 /* glibc may run the handlers of two forks at once. */
-static _Thread_local struct snapshot {
+static thread_local struct snapshot {
     struct copy *copies;
     bool is_incomplete;
 } snapshot;
@@ -39,7 +39,7 @@ static bool needs_snapshot(void)
 static void copy_run(void *base, size_t size)
 {
     struct copy *copy = __libc_malloc(sizeof *copy);
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (copy && pages != MAP_FAILED) {
         *copy = (struct copy){snapshot.copies, base, memcpy(pages, base, size), size};
@@ -53,19 +53,14 @@ static void copy_run(void *base, size_t size)
 }
 
 /* Other threads' growth is reported too while the watcher is there, and is of no use to a child. */
-static void on_backed(void *base, size_t size, uint64_t backing_id, void *context)
+static void on_backed(void *base, size_t size, uint64_t, void *context)
 {
-    (void)backing_id;
     if (context == &snapshot)
         copy_run(base, size);
 }
 
-static void on_released(void *base, size_t size, uint64_t backing_id, void *context)
+static void on_released(void *, size_t, uint64_t, void *)
 {
-    (void)base;
-    (void)size;
-    (void)backing_id;
-    (void)context;
 }
 
 /* The copy is made before the fork, since the parent goes on writing afterwards. */
@@ -99,7 +94,7 @@ static bool finish_snapshot(bool is_child)
             munmap(copy->pages, copy->size);
         __libc_free(copy);
     }
-    snapshot = (struct snapshot){0};
+    snapshot = (struct snapshot){};
     return is_whole;
 }
 
@@ -113,7 +108,7 @@ static void in_child(void)
 {
     if (!needs_snapshot())
         return;
-    STORE(heap.serving, NULL, relaxed);
+    STORE(heap.serving, nullptr, relaxed);
     if (!finish_snapshot(true)) {
         report("a forked child must stop: there is no memory for its copy of the heap");
         _exit(127);
@@ -130,7 +125,7 @@ static bool start_library(const char *soname)
 {
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
         if (strstr(object->l_name, soname))
-            return dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD) != NULL;
+            return dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
     return false;
 }
 
@@ -144,7 +139,7 @@ void fork_register_first(void)
     if (!LOAD(has_tarn_started, relaxed))
         start_library("/libtarn.so");
     start_library("libtarn_jemalloc.so");
-    register_with_glibc(before_fork, in_parent, in_child, NULL);
+    register_with_glibc(before_fork, in_parent, in_child, nullptr);
 }
 
 static bool is_in_tarn(const void *address)

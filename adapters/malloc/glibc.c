@@ -41,7 +41,7 @@ void glibc_note_start(void)
 }
 
 /* glibc aborts on a pointer that is not its own, so it is given only those that may be. */
-static COLD bool may_be_mapped(const void *ptr, size_t main_heap_bytes)
+COLD static bool may_be_mapped(const void *ptr, size_t main_heap_bytes)
 {
     struct errors errors;
     tarn_pointer_info info;
@@ -67,7 +67,7 @@ bool glibc_may_own(const void *ptr)
 
     uintptr_t base = LOAD(first_break, relaxed);
     size_t size = (uintptr_t)sbrk(0) - base;
-    return (uintptr_t)ptr % _Alignof(max_align_t) == 0 &&
+    return (uintptr_t)ptr % alignof(max_align_t) == 0 &&
            ((uintptr_t)ptr - base < size || may_be_mapped(ptr, size));
 }
 
@@ -81,10 +81,8 @@ bool glibc_has_code_at(const void *address)
     return holds(libc_code, (uintptr_t)address) || holds(loader_code, (uintptr_t)address);
 }
 
-static int note_object(struct dl_phdr_info *object, size_t size, void *context)
+static int note_object(struct dl_phdr_info *object, size_t, void *)
 {
-    (void)size;
-    (void)context;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         struct code code = {object->dlpi_addr + segment->p_vaddr, segment->p_memsz};
@@ -101,5 +99,5 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
 
 void glibc_note_code(void)
 {
-    dl_iterate_phdr(note_object, NULL);
+    dl_iterate_phdr(note_object, nullptr);
 }

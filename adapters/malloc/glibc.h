@@ -2,7 +2,6 @@
 #ifndef TARN_MALLOC_GLIBC_H
 #define TARN_MALLOC_GLIBC_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Exported under these names too, so reaching them needs no dlsym, which allocates. */
@@ -16,10 +15,10 @@ size_t glibc_usable_size(void *ptr);
 int glibc_trim(size_t pad);
 
 /* The function that this library's own of that name hides. */
-#define NEXT(function)                                              \
-    __extension__({                                                 \
-        static void *_Atomic known;                                 \
-        (__typeof__(function) *)next_definition(&known, #function); \
+#define NEXT(function)                                          \
+    __extension__({                                             \
+        static void *_Atomic known;                             \
+        (typeof(function) *)next_definition(&known, #function); \
     })
 
 void *next_definition(void *_Atomic *known, const char *name);

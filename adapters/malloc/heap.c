@@ -19,12 +19,12 @@ struct heap heap;
 /* A pool that opens but cannot allocate, as with no huge pages set aside, is no heap. */
 static tarn_pool *open_pool(const char *failure)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     /* Pool types other than the default refuse the tuning. */
     bool is_open =
         tarn_pool_open(SPEC TUNING, &pool) == TARN_OK || tarn_pool_open(SPEC, &pool) == TARN_OK;
-    void *block = is_open ? tarn_alloc(pool, 1) : NULL;
+    void *block = is_open ? tarn_alloc(pool, 1) : nullptr;
 
     if (block) {
         tarn_free(block);
@@ -32,7 +32,7 @@ static tarn_pool *open_pool(const char *failure)
     }
     report("%s: %s", failure, tarn_last_error());
     tarn_pool_destroy(pool);
-    return NULL;
+    return nullptr;
 }
 
 /* The variable is hidden only for the moment: the program's own pools and children still see it. */
@@ -50,10 +50,10 @@ static tarn_pool *open_with_defaults(void)
             return pool;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
-__attribute__((constructor)) static void open_heap(void)
+[[gnu::constructor]] static void open_heap(void)
 {
     struct errors errors;
 

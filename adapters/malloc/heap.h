@@ -6,7 +6,7 @@
 
 #include <tarn/tarn.h>
 
-#define EXPORT __attribute__((visibility("default")))
+#define EXPORT [[gnu::visibility("default")]]
 
 struct heap {
     /* Each is NULL until the pool is open, and the fields below are set before. */
@@ -17,6 +17,6 @@ struct heap {
     tarn_heap_info info;
 };
 
-extern __attribute__((visibility("hidden"))) struct heap heap;
+[[gnu::visibility("hidden")]] extern struct heap heap;
 
 #endif

@@ -5,34 +5,35 @@
 #include "heap.h"
 
 #include <malloc.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define CALLER __builtin_return_address(0)
-#define LEAST_ALIGNMENT _Alignof(max_align_t)
+constexpr size_t LEAST_ALIGNMENT = alignof(max_align_t);
 
 /* Up to this size, zeroing a cached block is cheaper than asking what is zero already. */
-#define SMALL_CALLOC (4 * KIB)
+constexpr size_t SMALL_CALLOC = 4 * KIB;
 
 /* A block this large gives up its pages while realloc moves it, a step at a time. */
-#define HUGE_MOVE (4 * MIB)
-#define MOVE_STEP MIB
-#define ROOM_FACTOR 32
+constexpr size_t HUGE_MOVE = 4 * MIB;
+constexpr size_t MOVE_STEP = MIB;
+constexpr int ROOM_FACTOR = 32;
 
 /* NULL if glibc is to serve. A forked child writes to glibc's own blocks, such as its FILE locks,
  * before any handler runs, so those must not lie in memory that the parent shares. */
-static ALWAYS_INLINE tarn_pool *pool_for(size_t size, const void *caller)
+[[gnu::always_inline]] static inline tarn_pool *pool_for(size_t size, const void *caller)
 {
     tarn_pool *pool = LOAD(heap.serving, acquire);
 
     if (pool && size >= heap.info.threshold && (heap.info.is_private || !glibc_has_code_at(caller)))
         return pool;
     glibc_note_start();
-    return NULL;
+    return nullptr;
 }
 
-static ALWAYS_INLINE void *finish(const struct errors *errors, void *block)
+[[gnu::always_inline]] static inline void *finish(const struct errors *errors, void *block)
 {
     errors_restore(errors);
     if (UNLIKELY(!block))
@@ -40,7 +41,7 @@ static ALWAYS_INLINE void *finish(const struct errors *errors, void *block)
     return block;
 }
 
-static NOINLINE void *allocate(size_t size, size_t alignment, const void *caller)
+[[gnu::noinline]] static void *allocate(size_t size, size_t alignment, const void *caller)
 {
     tarn_pool *pool = pool_for(size, caller);
     struct errors errors;
@@ -54,10 +55,10 @@ static NOINLINE void *allocate(size_t size, size_t alignment, const void *caller
 
 static void *allocate_uncached(size_t size)
 {
-    return allocate(size, LEAST_ALIGNMENT, NULL);
+    return allocate(size, LEAST_ALIGNMENT, nullptr);
 }
 
-static ALWAYS_INLINE void *allocate_plain(size_t size, const void *caller)
+[[gnu::always_inline]] static inline void *allocate_plain(size_t size, const void *caller)
 {
     tarn_pool *pool = LOAD(heap.cached, acquire);
 
@@ -70,7 +71,7 @@ EXPORT void *malloc(size_t size)
     return allocate_plain(size, CALLER);
 }
 
-static ALWAYS_INLINE bool is_in_pool(const void *ptr)
+[[gnu::always_inline]] static inline bool is_in_pool(const void *ptr)
 {
     tarn_pool *pool = LOAD(heap.pool, acquire);
 
@@ -107,7 +108,7 @@ static void free_uncached(void *ptr)
     errors_restore(&errors);
 }
 
-static ALWAYS_INLINE void release(void *ptr)
+[[gnu::always_inline]] static inline void release(void *ptr)
 {
     tarn_pool *pool = LOAD(heap.pool, acquire);
 
@@ -129,15 +130,13 @@ EXPORT void free_sized(void *ptr, size_t size);
 EXPORT void free_aligned_sized(void *ptr, size_t alignment, size_t size);
 EXPORT void cfree(void *ptr);
 
-void free_sized(void *ptr, size_t size)
+void free_sized(void *ptr, size_t)
 {
-    (void)size;
     release(ptr);
 }
 
-void free_aligned_sized(void *ptr, size_t alignment, size_t size)
+void free_aligned_sized(void *ptr, size_t, size_t size)
 {
-    (void)alignment;
     free_sized(ptr, size);
 }
 
@@ -147,14 +146,14 @@ void cfree(void *ptr)
 }
 
 /* No allocator can serve SIZE_MAX, so an overflow fails like any other request. */
-static ALWAYS_INLINE size_t product(size_t count, size_t size)
+[[gnu::always_inline]] static inline size_t product(size_t count, size_t size)
 {
     size_t bytes = 0;
 
-    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+    return ckd_mul(&bytes, count, size) ? SIZE_MAX : bytes;
 }
 
-static NOINLINE void *allocate_zeroed(size_t size, const void *caller)
+[[gnu::noinline]] static void *allocate_zeroed(size_t size, const void *caller)
 {
     tarn_pool *pool = pool_for(size, caller);
     struct errors errors;
@@ -173,7 +172,7 @@ EXPORT void *calloc(size_t nmemb, size_t size)
         return allocate_zeroed(bytes, CALLER);
 
     void *block = allocate_plain(bytes, CALLER);
-    return LIKELY(block) ? memset(block, 0, bytes) : NULL;
+    return LIKELY(block) ? memset(block, 0, bytes) : nullptr;
 }
 
 /* Copies a block that is about to be freed, so that the process never holds it twice. */
@@ -206,12 +205,12 @@ static void *move(void *ptr, size_t old_size, size_t size, const void *caller)
 {
     size_t kept = min_size(old_size, size);
     bool is_huge = kept >= HUGE_MOVE && pool_for(size, caller) && heap.info.is_private;
-    void *block = is_huge && size > old_size ? allocate_with_room(size, caller) : NULL;
+    void *block = is_huge && size > old_size ? allocate_with_room(size, caller) : nullptr;
 
     if (LIKELY(!block))
         block = allocate_plain(size, caller);
     if (UNLIKELY(!block))
-        return size <= old_size ? ptr : NULL;
+        return size <= old_size ? ptr : nullptr;
     if (UNLIKELY(is_huge))
         move_huge(block, ptr, kept);
     else
@@ -223,10 +222,10 @@ static void *move(void *ptr, size_t old_size, size_t size, const void *caller)
 static void *refuse_realloc(void)
 {
     errno = EINVAL;
-    return NULL;
+    return nullptr;
 }
 
-static ALWAYS_INLINE void *reallocate(void *ptr, size_t size, const void *caller)
+[[gnu::always_inline]] static inline void *reallocate(void *ptr, size_t size, const void *caller)
 {
     struct errors errors;
     size_t old_size = 0;
@@ -235,7 +234,7 @@ static ALWAYS_INLINE void *reallocate(void *ptr, size_t size, const void *caller
         return allocate_plain(size, caller);
     if (UNLIKELY(size == 0)) {
         release(ptr);
-        return NULL;
+        return nullptr;
     }
     if (UNLIKELY(!is_in_pool(ptr))) {
         if (!is_for_glibc("realloc", ptr))
@@ -301,7 +300,7 @@ EXPORT void *aligned_alloc(size_t alignment, size_t size)
     if (is_power_of_two(alignment))
         return allocate(size, alignment, CALLER);
     errno = EINVAL;
-    return NULL;
+    return nullptr;
 }
 
 /* As in glibc, any alignment is rounded up to a power of two. */
@@ -310,7 +309,7 @@ EXPORT void *memalign(size_t alignment, size_t size)
     if (alignment <= SIZE_MAX / 2 + 1)
         return allocate(size, (size_t)2 << highest_bit(max_size(alignment, 2) - 1), CALLER);
     errno = EINVAL;
-    return NULL;
+    return nullptr;
 }
 
 EXPORT void *valloc(size_t size)
@@ -328,8 +327,8 @@ EXPORT void *pvalloc(size_t size)
 EXPORT int malloc_trim(size_t pad)
 {
     tarn_pool *pool = LOAD(heap.serving, acquire);
-    tarn_stats before = {0};
-    tarn_stats after = {0};
+    tarn_stats before = {};
+    tarn_stats after = {};
     struct errors errors;
 
     if (pool) {

@@ -19,7 +19,7 @@ EXPORT void delete_array(void *ptr) __asm__("_ZdaPv");
 EXPORT void delete_array_aligned(void *ptr, size_t alignment) __asm__("_ZdaPvSt11align_val_t");
 
 /* The run time may have come with a plug-in, outside the global scope. */
-static COLD void *runtime_operator(const char *name)
+COLD static void *runtime_operator(const char *name)
 {
     static const char *const sonames[] = {"libstdc++.so.6", "libc++.so.1"};
     void *function = dlsym(RTLD_NEXT, name);
@@ -27,12 +27,12 @@ static COLD void *runtime_operator(const char *name)
     for (size_t i = 0; !function && i < COUNT_OF(sonames); i++) {
         void *library = dlopen(sonames[i], RTLD_LAZY | RTLD_NOLOAD);
 
-        function = library ? dlsym(library, name) : NULL;
+        function = library ? dlsym(library, name) : nullptr;
     }
     return function;
 }
 
-static COLD void *throwing_operator(const char *name)
+COLD static void *throwing_operator(const char *name)
 {
     void *function = runtime_operator(name);
 
@@ -46,7 +46,7 @@ void *new_plain(size_t size)
 {
     void *block = malloc(size);
 
-    return LIKELY(block) ? block : ((__typeof__(new_plain) *)throwing_operator("_Znwm"))(size);
+    return LIKELY(block) ? block : ((typeof(new_plain) *)throwing_operator("_Znwm"))(size);
 }
 
 void *new_aligned(size_t size, size_t alignment)
@@ -55,7 +55,7 @@ void *new_aligned(size_t size, size_t alignment)
 
     if (LIKELY(block))
         return block;
-    return ((__typeof__(new_aligned) *)throwing_operator("_ZnwmSt11align_val_t"))(size, alignment);
+    return ((typeof(new_aligned) *)throwing_operator("_ZnwmSt11align_val_t"))(size, alignment);
 }
 
 void delete_plain(void *ptr)
@@ -63,9 +63,8 @@ void delete_plain(void *ptr)
     free(ptr);
 }
 
-void delete_aligned(void *ptr, size_t alignment)
+void delete_aligned(void *ptr, size_t)
 {
-    (void)alignment;
     free(ptr);
 }
 
@@ -100,7 +99,7 @@ void delete_array_aligned(void *ptr, size_t alignment)
         static void *_Atomic known;                                            \
         if (!LOAD(known, relaxed))                                             \
             STORE(known, runtime_operator(#name), relaxed);                    \
-        __typeof__(name) *function = (__typeof__(name) *)LOAD(known, relaxed); \
+        typeof(name) *function = (typeof(name) *)LOAD(known, relaxed);         \
         return function ? function(UNPACK arguments, tag) : (without_runtime); \
     }
 
@@ -111,7 +110,6 @@ NOTHROW_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, (size_t size, size_t alignment),
 NOTHROW_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, (size_t size, size_t alignment), (size, alignment),
             aligned_alloc(alignment, size))
 
-#define UNUSED __attribute__((unused))
 #define DELETE(name, call, ...)               \
     EXPORT void name(void *ptr, __VA_ARGS__); \
     void name(void *ptr, __VA_ARGS__)         \
@@ -119,14 +117,13 @@ NOTHROW_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, (size_t size, size_t alignment),
         call;                                 \
     }
 
-DELETE(_ZdlPvm, delete_plain(ptr), UNUSED size_t size)
-DELETE(_ZdaPvm, delete_array(ptr), UNUSED size_t size)
-DELETE(_ZdlPvRKSt9nothrow_t, delete_plain(ptr), UNUSED const void *tag)
-DELETE(_ZdaPvRKSt9nothrow_t, delete_array(ptr), UNUSED const void *tag)
-DELETE(_ZdlPvmSt11align_val_t, delete_aligned(ptr, alignment), UNUSED size_t size, size_t alignment)
-DELETE(_ZdaPvmSt11align_val_t, delete_array_aligned(ptr, alignment), UNUSED size_t size,
-       size_t alignment)
+DELETE(_ZdlPvm, delete_plain(ptr), size_t)
+DELETE(_ZdaPvm, delete_array(ptr), size_t)
+DELETE(_ZdlPvRKSt9nothrow_t, delete_plain(ptr), const void *)
+DELETE(_ZdaPvRKSt9nothrow_t, delete_array(ptr), const void *)
+DELETE(_ZdlPvmSt11align_val_t, delete_aligned(ptr, alignment), size_t, size_t alignment)
+DELETE(_ZdaPvmSt11align_val_t, delete_array_aligned(ptr, alignment), size_t, size_t alignment)
 DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t, delete_aligned(ptr, alignment), size_t alignment,
-       UNUSED const void *tag)
+       const void *)
 DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t, delete_array_aligned(ptr, alignment), size_t alignment,
-       UNUSED const void *tag)
+       const void *)

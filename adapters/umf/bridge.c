@@ -6,13 +6,13 @@
 #include <stdio.h>
 
 /* Drivers give this much unasked, and a Level Zero driver may refuse to promise more. */
-#define SAFE_ALIGNMENT (64 * KIB)
+constexpr size_t SAFE_ALIGNMENT = 64 * KIB;
 
 /* Tarn keeps shared blocks on pages of their own, where UMF packs them. */
-#define SHARED_ALIGNMENT 512
+constexpr int SHARED_ALIGNMENT = 512;
 
 /* What the provider said when it last failed on this thread, until a later success or report. */
-static _Thread_local umf_result_t refusal;
+static thread_local umf_result_t refusal;
 
 static tarn_status outcome(const struct bridge *bridge, umf_result_t result, tarn_status failure)
 {
@@ -65,14 +65,12 @@ static void bridge_destroy(void *state)
     free(state);
 }
 
-static tarn_status bridge_export(void *state, void *base, const uint64_t *piece,
-                                 tarn_ipc_part *part)
+static tarn_status bridge_export(void *state, void *base, const uint64_t *, tarn_ipc_part *part)
 {
     struct bridge *bridge = state;
     size_t size = 0;
     tarn_status status = FORWARD(umfMemoryProviderGetIPCHandleSize, &size);
 
-    (void)piece;
     if (status != TARN_OK)
         return status;
     if (size > sizeof part->bytes)
@@ -98,11 +96,10 @@ static tarn_status bridge_import(void *state, const tarn_ipc_part *part, void **
     return FORWARD(umfMemoryProviderOpenIPCHandle, copy.bytes, base);
 }
 
-static tarn_status bridge_unmap(void *state, void *base, size_t size, uint64_t handle)
+static tarn_status bridge_unmap(void *state, void *base, size_t size, uint64_t)
 {
     struct bridge *bridge = state;
 
-    (void)handle;
     return bridge->source ? FORWARD(umfMemoryProviderCloseIPCHandle, base, size) : TARN_OK;
 }
 
@@ -120,12 +117,12 @@ static const tarn_provider_ops bridge_ops = {
 
 struct bridge *bridge_of(const tarn_provider *provider)
 {
-    const tarn_provider_ops *ops = NULL;
-    void *state = NULL;
+    const tarn_provider_ops *ops = nullptr;
+    void *state = nullptr;
 
     if (provider)
         tarn_provider_get_ops(provider, &ops, &state);
-    return ops == &bridge_ops ? state : NULL;
+    return ops == &bridge_ops ? state : nullptr;
 }
 
 /* A user's provider does not say what its memory is, and it may be a GPU's. */
@@ -172,7 +169,7 @@ umf_result_t bridge_open(struct provider *source, struct bridge_options options,
     if (!made)
         return NO_MEMORY;
     made->source = source;
-    pthread_mutex_init(&made->opening, NULL);
+    pthread_mutex_init(&made->opening, nullptr);
     info.block_alignment = options.least_alignment;
 
     tarn_status status = tarn_provider_create_custom(&bridge_ops, made, &info, &made->provider);
@@ -193,7 +190,7 @@ bool bridge_close(struct bridge *bridge, umf_result_t *result)
     *result = bridge_result(status);
     if (status == TARN_ERROR_BUSY)
         return false;
-    bridge->source = NULL;
+    bridge->source = nullptr;
     tarn_provider_destroy(bridge->provider);
     return true;
 }

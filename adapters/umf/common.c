@@ -29,9 +29,9 @@ umf_result_t copy_name(char name[NAME_BYTES], const char *text)
 
 void *duplicate(const void *bytes, size_t size)
 {
-    void *copy = size > 0 ? malloc(size) : NULL;
+    void *copy = size > 0 ? malloc(size) : nullptr;
 
-    return copy ? memcpy(copy, bytes, size) : NULL;
+    return copy ? memcpy(copy, bytes, size) : nullptr;
 }
 
 umf_result_t new_object(void *handle, const void *initial, size_t size)

@@ -19,7 +19,7 @@
 #define PROVIDER_TABLE_VERSION UMF_MAKE_VERSION(1, 2)
 #define POOL_TABLE_VERSION UMF_MAKE_VERSION(1, 1)
 
-#define NAME_BYTES 64
+constexpr int NAME_BYTES = 64;
 
 #define NEED(condition)             \
     do {                            \

@@ -6,8 +6,8 @@
 
 #include <ctype.h>
 
-#define ALL_POOLS SIZE_MAX
-#define PATH_LIMIT 1024
+constexpr size_t ALL_POOLS = SIZE_MAX;
+constexpr int PATH_LIMIT = 1024;
 
 /* A query on its way down the tree. Each "{}" in the path takes the next argument. */
 struct walk {
@@ -68,7 +68,7 @@ struct search {
 static umf_result_t ask_if_named(struct pool *pool, void *context)
 {
     struct search *search = context;
-    const char *name = NULL;
+    const char *name = nullptr;
 
     if (umfPoolGetName(pool, &name) != SUCCESS || !name || strlen(name) != search->length ||
         memcmp(name, search->name, search->length) != 0)
@@ -82,7 +82,7 @@ static umf_result_t ask_if_named(struct pool *pool, void *context)
 static umf_result_t ask_pools_by_name(struct walk *walk)
 {
     struct search search = {.name = walk->query.path, .index = ALL_POOLS};
-    char *end = NULL;
+    char *end = nullptr;
 
     if (step_over_wildcard(walk)) {
         search.name = va_arg(walk->arguments, const char *);

@@ -4,11 +4,11 @@
 
 static size_t most_mappings; /* 0 for no limit */
 
-__attribute__((constructor)) static void read_most_mappings(void)
+[[gnu::constructor]] static void read_most_mappings(void)
 {
     const char *text = secure_getenv("UMF_MAX_OPENED_IPC_HANDLES");
 
-    most_mappings = text ? strtoul(text, NULL, 10) : 0;
+    most_mappings = text ? strtoul(text, nullptr, 10) : 0;
 }
 
 umf_result_t umfPoolGetIPCHandleSize(umf_memory_pool_handle_t pool, size_t *size)
@@ -67,6 +67,6 @@ umf_result_t umfCloseIPCHandle(void *ptr)
     TRY(bridge_result(tarn_ipc_close(ptr)));
     if (most_mappings > 0 && tarn_ipc_stats(&stats) == TARN_OK &&
         stats.maps - stats.unmaps > most_mappings)
-        return bridge_result(tarn_ipc_purge(NULL));
+        return bridge_result(tarn_ipc_purge(nullptr));
     return SUCCESS;
 }

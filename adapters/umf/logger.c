@@ -23,23 +23,22 @@ static struct {
 /* The thread that held it is not in the child. */
 static void reset_lock(void)
 {
-    pthread_mutex_init(&lock, NULL);
+    pthread_mutex_init(&lock, nullptr);
 }
 
-__attribute__((constructor)) static void prepare_for_forks(void)
+[[gnu::constructor]] static void prepare_for_forks(void)
 {
-    pthread_atfork(NULL, NULL, reset_lock);
+    pthread_atfork(nullptr, nullptr, reset_lock);
 }
 
-static void print_line(tarn_log_level tarn_level, const char *message, void *context)
+static void print_line(tarn_log_level tarn_level, const char *message, void *)
 {
     int level = TARN_LOG_DEBUG - (int)tarn_level;
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     struct tm local;
     char stamp[32] = "";
     char ids[48] = "";
 
-    (void)context;
     pthread_mutex_lock(&lock);
     if (logger.has_timestamp && localtime_r(&now, &local))
         (void)strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S ", &local);
@@ -107,14 +106,14 @@ umf_result_t logger_query(struct query query)
         TRY(set_output(query));
     pthread_mutex_lock(&lock);
     umf_result_t result = query_locked(query);
-    bool is_on = logger.output != NULL;
+    bool is_on = logger.output != nullptr;
     int level = logger.level;
     pthread_mutex_unlock(&lock);
 
     /* A level in TARN_CONF wins, so that call may fail. */
     if (result == SUCCESS && query.type == CTL_QUERY_WRITE && is_on) {
-        tarn_log_to(print_line, NULL);
-        tarn_setting_set(NULL, "log", level == FATAL ? "off" : level_names[level]);
+        tarn_log_to(print_line, nullptr);
+        tarn_setting_set(nullptr, "log", level == FATAL ? "off" : level_names[level]);
     }
     return result;
 }

@@ -48,7 +48,7 @@ static const struct memspace *get_predefined(int which)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, read_machine);
-    return predefined[which].count > 0 ? &predefined[which] : NULL;
+    return predefined[which].count > 0 ? &predefined[which] : nullptr;
 }
 
 umf_const_memspace_handle_t umfMemspaceHostAllGet(void)
@@ -73,7 +73,7 @@ umf_const_memspace_handle_t umfMemspaceLowestLatencyGet(void)
 
 umf_result_t umfMemspaceNew(umf_memspace_handle_t *memspace)
 {
-    return NEW_OBJECT(memspace, (struct memspace){0});
+    return NEW_OBJECT(memspace, (struct memspace){});
 }
 
 umf_result_t umfMemspaceClone(umf_const_memspace_handle_t memspace, umf_memspace_handle_t *clone)
@@ -110,7 +110,7 @@ size_t umfMemspaceMemtargetNum(umf_const_memspace_handle_t memspace)
 umf_const_memtarget_handle_t umfMemspaceMemtargetGet(umf_const_memspace_handle_t memspace,
                                                      unsigned index)
 {
-    return index < umfMemspaceMemtargetNum(memspace) ? memspace->targets[index] : NULL;
+    return index < umfMemspaceMemtargetNum(memspace) ? memspace->targets[index] : nullptr;
 }
 
 /* The count if it is not there. */
@@ -147,7 +147,7 @@ umf_result_t umfMemspaceMemtargetRemove(umf_memspace_handle_t memspace,
 umf_result_t umfMemspaceUserFilter(umf_memspace_handle_t memspace,
                                    umf_memspace_filter_func_t filter, void *context)
 {
-    struct memspace kept = {0};
+    struct memspace kept = {};
 
     NEED(memspace && filter);
     for (size_t i = 0; i < memspace->count; i++) {
@@ -168,12 +168,11 @@ struct wish {
     size_t least_capacity;
 };
 
-static int meets_wish(const struct memspace *memspace, const tarn_numa_node *target, void *context)
+static int meets_wish(const struct memspace *, const tarn_numa_node *target, void *context)
 {
     const struct wish *wish = context;
     bool is_listed = !wish->ids;
 
-    (void)memspace;
     for (size_t i = 0; wish->ids && i < wish->id_count; i++)
         is_listed |= wish->ids[i] == target->id;
     return is_listed && target->capacity >= wish->least_capacity;
@@ -188,7 +187,7 @@ umf_result_t umfMemspaceFilterById(umf_memspace_handle_t memspace, unsigned *ids
 umf_result_t umfMemspaceFilterByCapacity(umf_memspace_handle_t memspace, int64_t least)
 {
     NEED(least >= 0);
-    return umfMemspaceUserFilter(memspace, meets_wish, &(struct wish){NULL, 0, (size_t)least});
+    return umfMemspaceUserFilter(memspace, meets_wish, &(struct wish){nullptr, 0, (size_t)least});
 }
 
 umf_result_t umfMemtargetGetType(umf_const_memtarget_handle_t target, umf_memtarget_type_t *type)

@@ -70,12 +70,12 @@ umf_result_t umfPoolCreateFromMemspace(umf_const_memspace_handle_t memspace,
                                        umf_const_mempolicy_handle_t policy,
                                        umf_memory_pool_handle_t *pool)
 {
-    umf_memory_provider_handle_t provider = NULL;
+    umf_memory_provider_handle_t provider = nullptr;
 
     NEED(pool);
     TRY(umfMemoryProviderCreateFromMemspace(memspace, policy, &provider));
 
-    umf_result_t result = umfPoolCreate(umfScalablePoolOps(), provider, NULL,
+    umf_result_t result = umfPoolCreate(umfScalablePoolOps(), provider, nullptr,
                                         UMF_POOL_CREATE_FLAG_OWN_PROVIDER, pool);
     if (result != SUCCESS)
         umfMemoryProviderDestroy(provider);

@@ -8,7 +8,7 @@
 
 #define KNOWN_FLAGS (UMF_POOL_CREATE_FLAG_OWN_PROVIDER | UMF_POOL_CREATE_FLAG_DISABLE_TRACKING)
 
-static _Alignas(64) atomic_size_t view_count; /* of the pools in the list that have a view */
+static alignas(64) atomic_size_t view_count; /* of the pools in the list that have a view */
 static struct pool *pools;
 static pthread_rwlock_t pools_lock = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -40,7 +40,7 @@ umf_result_t pools_visit(umf_result_t (*visit)(struct pool *pool, void *context)
 
 static umf_result_t start(struct pool *pool, const void *params)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
 
     TRY(pool->ops.initialize(pool->view ? pool->view : pool->provider, params, &pool->state));
 
@@ -85,8 +85,8 @@ umf_result_t umfPoolCreate(const umf_memory_pool_ops_t *ops, umf_memory_provider
         free(made);
         return result;
     }
-    relink(NULL, &made);
-    view_count += made->view != NULL;
+    relink(nullptr, &made);
+    view_count += made->view != nullptr;
     *pool = made;
     return SUCCESS;
 }
@@ -100,11 +100,11 @@ umf_result_t umfPoolDestroy(umf_memory_pool_handle_t pool)
     if (!pool->is_native) {
         results[0] = pool->ops.finalize(pool->state);
     } else if (!native_close(pool->state, &results[0])) {
-        pool->next = NULL;
-        relink(NULL, &pool);
+        pool->next = nullptr;
+        relink(nullptr, &pool);
         return results[0];
     }
-    view_count -= pool->view != NULL;
+    view_count -= pool->view != nullptr;
     results[1] = view_close(pool);
     if (pool->flags & UMF_POOL_CREATE_FLAG_OWN_PROVIDER)
         results[2] = umfMemoryProviderDestroy(pool->provider);
@@ -135,25 +135,25 @@ void *umfPoolMalloc(umf_memory_pool_handle_t pool, size_t size)
 {
     if (LIKELY(pool && pool->is_native))
         return native_malloc(pool->state, size);
-    return pool ? counted(pool, pool->ops.malloc(pool->state, size)) : NULL;
+    return pool ? counted(pool, pool->ops.malloc(pool->state, size)) : nullptr;
 }
 
 void *umfPoolAlignedMalloc(umf_memory_pool_handle_t pool, size_t size, size_t alignment)
 {
     if (LIKELY(pool && pool->is_native))
         return native_aligned_malloc(pool->state, size, alignment);
-    return pool ? counted(pool, pool->ops.aligned_malloc(pool->state, size, alignment)) : NULL;
+    return pool ? counted(pool, pool->ops.aligned_malloc(pool->state, size, alignment)) : nullptr;
 }
 
 void *umfPoolCalloc(umf_memory_pool_handle_t pool, size_t count, size_t size)
 {
-    return pool ? counted(pool, pool->ops.calloc(pool->state, count, size)) : NULL;
+    return pool ? counted(pool, pool->ops.calloc(pool->state, count, size)) : nullptr;
 }
 
 void *umfPoolRealloc(umf_memory_pool_handle_t pool, void *ptr, size_t size)
 {
     if (!pool)
-        return NULL;
+        return nullptr;
 
     void *block = pool->ops.realloc(pool->state, ptr, size);
     if (ptr && !block && size == 0 && !pool->is_native)
@@ -161,7 +161,7 @@ void *umfPoolRealloc(umf_memory_pool_handle_t pool, void *ptr, size_t size)
     return ptr ? block : counted(pool, block);
 }
 
-static NOINLINE umf_result_t free_through_table(struct pool *pool, void *ptr)
+[[gnu::noinline]] static umf_result_t free_through_table(struct pool *pool, void *ptr)
 {
     NEED(pool);
     TRY(pool->ops.free(pool->state, ptr));
@@ -170,7 +170,7 @@ static NOINLINE umf_result_t free_through_table(struct pool *pool, void *ptr)
     return SUCCESS;
 }
 
-static ALWAYS_INLINE umf_result_t free_in(struct pool *pool, void *ptr)
+[[gnu::always_inline]] static inline umf_result_t free_in(struct pool *pool, void *ptr)
 {
     return LIKELY(pool && pool->is_native) ? native_free(pool->state, ptr)
                                            : free_through_table(pool, ptr);

@@ -19,18 +19,18 @@ struct pool {
 
 /* A Tarn pool's tag names its UMF pool. Other pools in the process have tags of their own, so ours
  * carry a mark in the bits that no address has. */
-#define TAG_MARK ((uintptr_t)0x554d << ADDRESS_BITS)
+constexpr uintptr_t TAG_MARK = (uintptr_t)0x554d << ADDRESS_BITS;
 
 static inline void pool_claim(struct pool *pool, const struct bridge *bridge)
 {
     tarn_pool_set_tag(bridge->pool, (void *)((uintptr_t)pool ^ TAG_MARK));
 }
 
-static ALWAYS_INLINE struct pool *pool_with_tag(const void *tag)
+[[gnu::always_inline]] static inline struct pool *pool_with_tag(const void *tag)
 {
     uintptr_t word = (uintptr_t)tag ^ TAG_MARK;
 
-    return LIKELY(word >> ADDRESS_BITS == 0) ? (struct pool *)word : NULL;
+    return LIKELY(word >> ADDRESS_BITS == 0) ? (struct pool *)word : nullptr;
 }
 
 /* Calls `visit` for each pool, oldest first, and returns its first failure. It must not create or

@@ -11,10 +11,10 @@ struct region {
 static umf_result_t find_region(const void *ptr, struct region *region)
 {
     NEED(tarn_query(ptr, &region->info) == TARN_OK);
-    region->pool = region->info.pool ? pool_with_tag(tarn_pool_tag(region->info.pool)) : NULL;
+    region->pool = region->info.pool ? pool_with_tag(tarn_pool_tag(region->info.pool)) : nullptr;
 
-    const struct bridge *bridge = region->pool ? NULL : bridge_of(region->info.provider);
-    region->provider = region->pool ? region->pool->provider : bridge ? bridge->source : NULL;
+    const struct bridge *bridge = region->pool ? nullptr : bridge_of(region->info.provider);
+    region->provider = region->pool ? region->pool->provider : bridge ? bridge->source : nullptr;
     NEED(region->provider);
     return SUCCESS;
 }
@@ -76,7 +76,7 @@ static umf_result_t size_of(const struct region *region, umf_memory_property_id_
 umf_result_t umfGetMemoryPropertySize(umf_memory_properties_handle_t properties,
                                       umf_memory_property_id_t id, size_t *size)
 {
-    struct region region = {0};
+    struct region region = {};
 
     NEED(size);
     if (properties)

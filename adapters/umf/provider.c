@@ -3,9 +3,9 @@
 
 #include "query.h"
 
-#define USUAL_CACHE_LINE 64
+constexpr int USUAL_CACHE_LINE = 64;
 
-static _Thread_local struct provider *last_failed;
+static thread_local struct provider *last_failed;
 
 static umf_result_t noted(struct provider *provider, umf_result_t result)
 {
@@ -46,8 +46,8 @@ static umf_result_t read_table(const umf_memory_provider_ops_t *given,
 umf_result_t umfMemoryProviderCreate(const umf_memory_provider_ops_t *ops, const void *params,
                                      umf_memory_provider_handle_t *provider)
 {
-    struct provider made = {0};
-    const char *name = NULL;
+    struct provider made = {};
+    const char *name = nullptr;
 
     NEED(ops && provider);
     umfInit();
@@ -72,7 +72,7 @@ umf_result_t umfMemoryProviderDestroy(umf_memory_provider_handle_t provider)
 
     umf_result_t result = provider->ops.finalize(provider->state);
     if (last_failed == provider)
-        last_failed = NULL;
+        last_failed = nullptr;
     free(provider);
     return result;
 }

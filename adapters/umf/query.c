@@ -13,7 +13,7 @@ struct preset {
     umf_ctl_query_source_t source;
     char *path;
     size_t size;
-    _Alignas(max_align_t) char value[]; /* then a null, and the path */
+    alignas(max_align_t) char value[]; /* then a null, and the path */
 };
 
 static struct preset *_Atomic presets[2];
@@ -27,11 +27,11 @@ umf_result_t query_figure(struct query query, size_t figure)
 
 static umf_result_t parse_number(const char *text, void *field, size_t field_size)
 {
-    char *end = NULL;
+    char *end = nullptr;
 
     if (field_size == sizeof(bool)) {
         NEED(text[0] && strchr("yYtT1nNfF0", text[0]));
-        *(bool *)field = strchr("yYtT1", text[0]) != NULL;
+        *(bool *)field = strchr("yYtT1", text[0]) != nullptr;
         return SUCCESS;
     }
     errno = 0;
@@ -89,7 +89,7 @@ static umf_result_t add_preset(enum owner owner, struct query query)
 {
     size_t path_bytes = strlen(query.path) + 1;
     struct preset *preset =
-        query.size < SIZE_LIMIT ? calloc(1, sizeof *preset + query.size + 1 + path_bytes) : NULL;
+        query.size < SIZE_LIMIT ? calloc(1, sizeof *preset + query.size + 1 + path_bytes) : nullptr;
     struct preset *_Atomic *link = &presets[owner];
 
     if (!preset)
@@ -154,6 +154,6 @@ umf_result_t defaults_apply(enum owner owner, const char *name, uint32_t version
 
     umf_result_t result = query_table(
         function, state,
-        (struct query){CTL_QUERY_PROGRAMMATIC, "post_initialize", NULL, 0, CTL_QUERY_RUNNABLE});
+        (struct query){CTL_QUERY_PROGRAMMATIC, "post_initialize", nullptr, 0, CTL_QUERY_RUNNABLE});
     return result == NO_SUCH_PATH ? SUCCESS : result;
 }

@@ -15,7 +15,7 @@ struct query {
 /* The signature of a table's ext_ctl, and its parameters as a query. */
 #define CTL_PARAMETERS                                                                      \
     void *state, umf_ctl_query_source_t source, const char *path, void *value, size_t size, \
-        umf_ctl_query_type_t type, __attribute__((unused)) va_list arguments
+        umf_ctl_query_type_t type, [[maybe_unused]] va_list arguments
 #define CTL_QUERY ((struct query){source, path, value, size, type})
 
 static inline bool query_is(struct query query, const char *path)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* The most bytes in a variable or a file. */
-#define TEXT_LIMIT (64 * KIB)
+constexpr size_t TEXT_LIMIT = 64 * KIB;
 
 static bool is_within_limit(const char *origin, size_t length)
 {
@@ -65,7 +65,7 @@ static char *variable(const char *name)
 {
     const char *text = secure_getenv(name);
 
-    return text && text[0] && is_within_limit(name, strlen(text)) ? strdup(text) : NULL;
+    return text && text[0] && is_within_limit(name, strlen(text)) ? strdup(text) : nullptr;
 }
 
 static void read_environment(void)

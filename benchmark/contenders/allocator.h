@@ -7,8 +7,6 @@
 
 #include "peer.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 typedef enum call_style { CALL_MALLOC, CALL_POOL, CALL_STREAM, CALL_SIZED } call_style;
 
 /* Any function. A pointer is cast to it to be stored, and back to be called. */
@@ -38,13 +36,13 @@ typedef struct allocator {
      : (style) == CALL_STREAM ? loop(CALL_STREAM, __VA_ARGS__) \
                               : loop(CALL_SIZED, __VA_ARGS__))
 
-__attribute__((cold)) _Noreturn void allocator_fail(const allocator *heap, const char *call,
-                                                    size_t size);
+[[gnu::cold, noreturn]] void allocator_fail(const allocator *heap, const char *call, size_t size);
 
 tarn_bench_usage allocator_usage(const allocator *heap);
 void allocator_close(const allocator *heap);
 
-ALWAYS_INLINE void *allocator_alloc(call_style style, const allocator *heap, size_t size)
+[[gnu::always_inline]] static inline void *allocator_alloc(call_style style, const allocator *heap,
+                                                           size_t size)
 {
     void *block;
 
@@ -59,21 +57,23 @@ ALWAYS_INLINE void *allocator_alloc(call_style style, const allocator *heap, siz
     return block;
 }
 
-ALWAYS_INLINE void *allocator_aligned(const allocator *heap, size_t size, size_t alignment)
+[[gnu::always_inline]] static inline void *allocator_aligned(const allocator *heap, size_t size,
+                                                             size_t alignment)
 {
     return heap->style == CALL_MALLOC
                ? ((void *(*)(size_t, size_t))heap->aligned)(alignment, size)
                : ((void *(*)(void *, size_t, size_t))heap->aligned)(heap->pool, size, alignment);
 }
 
-ALWAYS_INLINE void *allocator_zeroed(const allocator *heap, size_t size)
+[[gnu::always_inline]] static inline void *allocator_zeroed(const allocator *heap, size_t size)
 {
     return heap->style == CALL_MALLOC
                ? ((void *(*)(size_t, size_t))heap->zeroed)(1, size)
                : ((void *(*)(void *, size_t, size_t))heap->zeroed)(heap->pool, 1, size);
 }
 
-ALWAYS_INLINE void *allocator_resize(const allocator *heap, void *block, size_t size)
+[[gnu::always_inline]] static inline void *allocator_resize(const allocator *heap, void *block,
+                                                            size_t size)
 {
     return heap->style == CALL_MALLOC
                ? ((void *(*)(void *, size_t))heap->resize)(block, size)
@@ -81,7 +81,8 @@ ALWAYS_INLINE void *allocator_resize(const allocator *heap, void *block, size_t 
 }
 
 /* Only CALL_SIZED reads `size`. */
-ALWAYS_INLINE void allocator_free(call_style style, const allocator *heap, void *block, size_t size)
+[[gnu::always_inline]] static inline void allocator_free(call_style style, const allocator *heap,
+                                                         void *block, size_t size)
 {
     int status = 0;
 

@@ -7,17 +7,9 @@
 #include <stdlib.h>
 
 const contender *const known_peers[] = {
-    &glibc_peer,
-    &jemalloc_peer,
-    &tcmalloc_peer,
-    &mimalloc_peer,
-    &cuda_alloc_peer,
-    &cuda_async_peer,
-    &cuda_attribute_peer,
-    &umf_default_peer,
-    &umf_tuned_peer,
-    &umf_on_tarn_peer,
-    NULL,
+    &glibc_peer,      &jemalloc_peer,       &tcmalloc_peer,    &mimalloc_peer,  &cuda_alloc_peer,
+    &cuda_async_peer, &cuda_attribute_peer, &umf_default_peer, &umf_tuned_peer, &umf_on_tarn_peer,
+    nullptr,
 };
 
 bool traits_serve(unsigned traits, const target *memory)
@@ -51,11 +43,11 @@ void *load_library(const char *const *names, profile *self)
 
     for (; *names; names++) {
         void *library = dlopen(*names, RTLD_NOW | RTLD_LOCAL);
-        struct link_map *map = NULL;
+        struct link_map *map = nullptr;
 
         if (library && self && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) {
             /* The file behind the links shows the version. */
-            char *path = realpath(map->l_name, NULL);
+            char *path = realpath(map->l_name, nullptr);
 
             snprintf(self->origin, sizeof self->origin, "%s", path ? path : map->l_name);
             free(path);

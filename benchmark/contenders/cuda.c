@@ -8,23 +8,23 @@
 
 /* cuda.h maps each name to its current version, as in cuMemAlloc_v2. */
 #define QUOTE(name) #name
-#define DRIVER(name) ((__typeof__(&(name)))find_function(driver, QUOTE(name)))
+#define DRIVER(name) ((typeof(&(name)))find_function(driver, QUOTE(name)))
 #define CALL(name, ...) check(#name, DRIVER(name)(__VA_ARGS__))
 
 static void *driver;
 static cuda_session session;
 static CUmemoryPool default_pool;
-static _Thread_local CUresult last_result;
+static thread_local CUresult last_result;
 
-static __typeof__(&cuMemAlloc) mem_alloc;
-static __typeof__(&cuMemFree) mem_free;
-static __typeof__(&cuMemAllocAsync) mem_alloc_async;
-static __typeof__(&cuMemFreeAsync) mem_free_async;
-static __typeof__(&cuPointerGetAttribute) get_attribute;
+static typeof(&cuMemAlloc) mem_alloc;
+static typeof(&cuMemFree) mem_free;
+static typeof(&cuMemAllocAsync) mem_alloc_async;
+static typeof(&cuMemFreeAsync) mem_free_async;
+static typeof(&cuPointerGetAttribute) get_attribute;
 
 static const char *last_error(void)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
 
     return DRIVER(cuGetErrorName)(last_result, &name) == CUDA_SUCCESS ? name : "unknown CUDA error";
 }
@@ -39,29 +39,29 @@ static void check(const char *call, CUresult result)
 
 static void start(int ordinal, profile *self)
 {
-    driver = load_library((const char *[]){"libcuda.so.1", NULL}, self);
+    driver = load_library((const char *[]){"libcuda.so.1", nullptr}, self);
     CALL(cuInit, 0);
     CALL(cuDeviceGet, &session.device, ordinal);
 
-    CUcontext context = NULL;
+    CUcontext context = nullptr;
     CALL(cuDevicePrimaryCtxRetain, &context, session.device);
     session.context = context;
     cuda_enter_thread();
 
-    CUstream stream = NULL;
+    CUstream stream = nullptr;
     CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     session.stream = stream;
 }
 
 cuda_session cuda_start(int ordinal)
 {
-    start(ordinal, NULL);
+    start(ordinal, nullptr);
     return session;
 }
 
 void cuda_enter_thread(void)
 {
-    static _Thread_local bool entered;
+    static thread_local bool entered;
 
     if (!session.context || entered)
         return;
@@ -69,13 +69,12 @@ void cuda_enter_thread(void)
     entered = true;
 }
 
-static void *plain_alloc(void *pool, size_t size)
+static void *plain_alloc(void *, size_t size)
 {
     CUdeviceptr block = 0;
 
-    (void)pool;
     last_result = mem_alloc(&block, size);
-    return last_result == CUDA_SUCCESS ? (void *)block : NULL;
+    return last_result == CUDA_SUCCESS ? (void *)block : nullptr;
 }
 
 static int plain_free(void *block)
@@ -88,9 +87,8 @@ static int describe(const void *address, void *answer)
     return (int)get_attribute(answer, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (CUdeviceptr)address);
 }
 
-static void load_plain(const char *argument, profile *self)
+static void load_plain(const char *, profile *self)
 {
-    (void)argument;
     start(self->memory.ordinal, self);
     mem_alloc = DRIVER(cuMemAlloc);
     mem_free = DRIVER(cuMemFree);
@@ -98,9 +96,8 @@ static void load_plain(const char *argument, profile *self)
         get_attribute = DRIVER(cuPointerGetAttribute);
 }
 
-static allocator open_plain(const row *work)
+static allocator open_plain(const row *)
 {
-    (void)work;
     return (allocator){.style = CALL_POOL,
                        .alloc = (entry_point)plain_alloc,
                        .free = (entry_point)plain_free,
@@ -108,13 +105,12 @@ static allocator open_plain(const row *work)
                        .last_error = last_error};
 }
 
-static void *async_alloc(void *pool, size_t size, void *stream)
+static void *async_alloc(void *, size_t size, void *stream)
 {
     CUdeviceptr block = 0;
 
-    (void)pool;
     last_result = mem_alloc_async(&block, size, stream);
-    return last_result == CUDA_SUCCESS ? (void *)block : NULL;
+    return last_result == CUDA_SUCCESS ? (void *)block : nullptr;
 }
 
 static int async_free(void *block, void *stream)
@@ -134,12 +130,11 @@ static void close_async(void *pool)
 {
     CALL(cuStreamSynchronize, session.stream);
     CALL(cuMemPoolTrimTo, pool, 0);
-    CALL(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, &(cuuint64_t){0});
+    CALL(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, &(cuuint64_t){});
 }
 
-static void load_async(const char *argument, profile *self)
+static void load_async(const char *, profile *self)
 {
-    (void)argument;
     start(self->memory.ordinal, self);
     mem_alloc_async = DRIVER(cuMemAllocAsync);
     mem_free_async = DRIVER(cuMemFreeAsync);
@@ -148,9 +143,8 @@ static void load_async(const char *argument, profile *self)
          &(cuuint64_t){UINT64_MAX});
 }
 
-static allocator open_async(const row *work)
+static allocator open_async(const row *)
 {
-    (void)work;
     return (allocator){.style = CALL_STREAM,
                        .alloc = (entry_point)async_alloc,
                        .free = (entry_point)async_free,
@@ -174,9 +168,8 @@ void cuda_enter_thread(void)
 {
 }
 
-static void load_nothing(const char *argument, profile *self)
+static void load_nothing(const char *, profile *self)
 {
-    (void)argument;
     cuda_start(self->memory.ordinal);
 }
 

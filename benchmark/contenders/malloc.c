@@ -27,21 +27,19 @@ static void load_malloc(profile *self, const char *const *files, const char *pre
                          .resize = find_prefixed(library, prefix, "realloc")};
 }
 
-static allocator open_malloc(const row *work)
+static allocator open_malloc(const row *)
 {
-    (void)work;
     return loaded;
 }
 
 #define MALLOC_TRAITS (SERVES_HOST | ALLOCATES | ALIGNS | ZEROES_AND_RESIZES)
 
-#define MALLOC_PEER(peer, prefix, ...)                                  \
-    static void load_##peer(const char *argument, profile *self)        \
-    {                                                                   \
-        (void)argument;                                                 \
-        load_malloc(self, (const char *[]){__VA_ARGS__, NULL}, prefix); \
-    }                                                                   \
-    const contender peer##_peer = {#peer, NULL, MALLOC_TRAITS, load_##peer, open_malloc}
+#define MALLOC_PEER(peer, prefix, ...)                                     \
+    static void load_##peer(const char *, profile *self)                   \
+    {                                                                      \
+        load_malloc(self, (const char *[]){__VA_ARGS__, nullptr}, prefix); \
+    }                                                                      \
+    const contender peer##_peer = {#peer, nullptr, MALLOC_TRAITS, load_##peer, open_malloc}
 
 MALLOC_PEER(glibc, "", LIBC_SO);
 MALLOC_PEER(jemalloc, "", "libjemalloc.so.2");

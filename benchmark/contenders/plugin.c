@@ -15,7 +15,7 @@ static void load_plugin(const char *file, profile *self)
     /* Without a slash, dlopen would search the library path and not the current folder. */
     char *path = new_text("%s%s", strchr(file, '/') ? "" : "./", file);
 
-    plugin = dlsym(load_library((const char *[]){path, NULL}, self), "tarn_bench_plugin");
+    plugin = dlsym(load_library((const char *[]){path, nullptr}, self), "tarn_bench_plugin");
     free(path);
     if (!plugin)
         fail("%s", dlerror());
@@ -33,7 +33,7 @@ static void load_plugin(const char *file, profile *self)
         stream = cuda_start(ordinal).stream;
 }
 
-static allocator open_plugin(const row *work)
+static allocator open_plugin(const row *)
 {
     allocator heap = {.style = CALL_SIZED,
                       .alloc = (entry_point)plugin->alloc,
@@ -43,7 +43,6 @@ static allocator open_plugin(const row *work)
                       .close = plugin->close,
                       .last_error = plugin->last_error};
 
-    (void)work;
     if (!heap.pool)
         allocator_fail(&heap, "open a pool", 0);
     return heap;

@@ -20,17 +20,16 @@ static void *wrap_next(void *pool, size_t size)
     regions *range = pool;
     char *block = range->vacant;
 
-    range->vacant = NULL;
+    range->vacant = nullptr;
     if (!block) {
         block = range->unused;
         range->unused += size;
     }
-    return tarn_wrap(block, size, NULL) == TARN_OK ? block : NULL;
+    return tarn_wrap(block, size, nullptr) == TARN_OK ? block : nullptr;
 }
 
-static void unwrap(void *pool, void *block, size_t size)
+static void unwrap(void *pool, void *block, size_t)
 {
-    (void)size;
     if (tarn_unwrap(block) != TARN_OK)
         fail("%s", tarn_last_error());
     ((regions *)pool)->vacant = block;
@@ -49,7 +48,7 @@ allocator open_wrapped_regions(const row *work)
     regions *range = new_array(1, sizeof *range);
 
     range->size = work->live_count * work->max_size;
-    range->base = mmap(NULL, range->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    range->base = mmap(nullptr, range->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (range->base == MAP_FAILED)
         fail("cannot reserve %zu bytes of addresses: %s", range->size, strerror(errno));
     range->unused = range->base;

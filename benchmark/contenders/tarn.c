@@ -21,7 +21,7 @@ void check_tarn(tarn_status status)
 
 static void load_tarn(const char *argument, profile *self)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     tarn_provider_info provider;
     tarn_device_info device;
 
@@ -34,7 +34,7 @@ static void load_tarn(const char *argument, profile *self)
              TARN_VERSION_MINOR, TARN_VERSION_PATCH, tarn_kind_name(provider.kind), device.name);
 
     /* This handle is kept, so that closing a pool does not shut the driver's context down. */
-    tarn_device *kept = NULL;
+    tarn_device *kept = nullptr;
     char *device_name = new_text("%.*s", (int)strcspn(spec, ","), spec);
     check_tarn(tarn_device_open(device_name, &kept));
     free(device_name);
@@ -57,13 +57,13 @@ static void close_pool(void *pool)
 {
     if (stream)
         check_tarn(tarn_stream_detach(stream));
-    stream = NULL;
+    stream = nullptr;
     check_tarn(tarn_pool_destroy(pool));
 }
 
 static allocator open_pool(const row *work)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     char *text = work->limit ? new_text("%s,limit=%zu", spec, work->limit) : new_text("%s", spec);
 
     check_tarn(open_pool_sparing_file(text, &pool));

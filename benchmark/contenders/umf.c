@@ -52,7 +52,7 @@ static void choose_cuda_provider(const target *memory)
 
 static void load_umf(const char *library, profile *self, pool_settings settings)
 {
-    umf = load_library((const char *[]){library, NULL}, self);
+    umf = load_library((const char *[]){library, nullptr}, self);
     if (self->memory.backend == TARN_BACKEND_CUDA) {
         choose_cuda_provider(&self->memory);
     } else {
@@ -69,19 +69,17 @@ static void load_umf(const char *library, profile *self, pool_settings settings)
 /* As the SYCL runtime sets it. */
 static const pool_settings sycl_settings = {64 * KIB, 4 * MIB, 4};
 
-static void load_default(const char *argument, profile *self)
+static void load_default(const char *, profile *self)
 {
-    (void)argument;
     load_umf("libumf.so.1", self, sycl_settings);
 }
 
 /* Tarn's drop-in lies in a folder beside libtarn. */
-static void load_drop_in(const char *argument, profile *self)
+static void load_drop_in(const char *, profile *self)
 {
-    profile tarn = {0};
+    profile tarn = {};
 
-    (void)argument;
-    load_library((const char *[]){TARN_SONAME, NULL}, &tarn);
+    load_library((const char *[]){TARN_SONAME, nullptr}, &tarn);
 
     char *path = new_text("%s/tarn/libumf.so.1", dirname(tarn.origin));
     load_umf(path, self, sycl_settings);
@@ -89,19 +87,17 @@ static void load_drop_in(const char *argument, profile *self)
 }
 
 /* Pools everything. */
-static void load_tuned(const char *argument, profile *self)
+static void load_tuned(const char *, profile *self)
 {
-    (void)argument;
     load_umf("libumf.so.1", self, (pool_settings){2 * MIB, 16 * KIB * MIB, 1024});
 }
 
-static void read_usage(void *pool, tarn_bench_usage *usage)
+static void read_usage(void *, tarn_bench_usage *usage)
 {
     int (*get)(const char *, void *, size_t, ...) =
         (int (*)(const char *, void *, size_t, ...))find_function(umf, "umfCtlGet");
     size_t peak = 0;
 
-    (void)pool;
     if (get("umf.provider.by_handle.{}.stats.peak_memory", &peak, sizeof peak, provider) == 0)
         usage->peak_reserved_bytes = (int64_t)peak;
 }
@@ -113,7 +109,7 @@ static void close_pool(void *pool)
     CALL("umfMemoryProviderDestroy", (void *), provider);
 }
 
-static allocator open_pool(const row *work)
+static allocator open_pool(const row *)
 {
     allocator heap = {
         .style = CALL_POOL,
@@ -125,7 +121,6 @@ static allocator open_pool(const row *work)
         .close = close_pool,
     };
 
-    (void)work;
     CALL("umfMemoryProviderCreate", (const void *, void *, void **), provider_ops, provider_params,
          &provider);
     CALL("umfPoolCreate", (const void *, void *, void *, uint32_t, void **),
@@ -137,6 +132,6 @@ static allocator open_pool(const row *work)
     (SERVES_HOST | SERVES_CUDA_DEVICE | SERVES_CUDA_OTHER | ALLOCATES | LOOKS_UP | ALIGNS | \
      HAS_POOLS)
 
-const contender umf_default_peer = {"umf-default", NULL, UMF_TRAITS, load_default, open_pool};
-const contender umf_tuned_peer = {"umf-tuned", NULL, UMF_TRAITS, load_tuned, open_pool};
-const contender umf_on_tarn_peer = {"umf-on-tarn", NULL, UMF_TRAITS, load_drop_in, open_pool};
+const contender umf_default_peer = {"umf-default", nullptr, UMF_TRAITS, load_default, open_pool};
+const contender umf_tuned_peer = {"umf-tuned", nullptr, UMF_TRAITS, load_tuned, open_pool};
+const contender umf_on_tarn_peer = {"umf-on-tarn", nullptr, UMF_TRAITS, load_drop_in, open_pool};

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FAULTY_SIZE 777777
-#define RESERVED_BYTES 3000
+constexpr int FAULTY_SIZE = 777777;
+constexpr int RESERVED_BYTES = 3000;
 
 static bool fault_is(const char *name)
 {
@@ -16,12 +16,10 @@ static bool fault_is(const char *name)
     return fault && strcmp(fault, name) == 0;
 }
 
-static void *open_pool(int ordinal, void *stream)
+static void *open_pool(int, void *)
 {
     static char pool;
 
-    (void)ordinal;
-    (void)stream;
     if (fault_is("crash at start"))
         abort();
     puts("chatter that must stay out of the report");
@@ -29,21 +27,19 @@ static void *open_pool(int ordinal, void *stream)
     return &pool;
 }
 
-static void close_pool(void *pool)
+static void close_pool(void *)
 {
-    (void)pool;
 }
 
 /* A block holds only its size, so that a free with the wrong one is caught. */
-static void *allocate(void *pool, size_t size)
+static void *allocate(void *, size_t size)
 {
-    (void)pool;
     if (size == FAULTY_SIZE && fault_is("crash"))
         abort();
     if (size == FAULTY_SIZE && fault_is("hang"))
         pause();
     if (size == 0 || (size == FAULTY_SIZE && fault_is("refuse")))
-        return NULL;
+        return nullptr;
 
     size_t *block = malloc(sizeof *block);
     if (block)
@@ -51,17 +47,15 @@ static void *allocate(void *pool, size_t size)
     return block;
 }
 
-static void release(void *pool, void *block, size_t size)
+static void release(void *, void *block, size_t size)
 {
-    (void)pool;
     if (*(size_t *)block != size)
         abort();
     free(block);
 }
 
-static void read_usage(void *pool, tarn_bench_usage *usage)
+static void read_usage(void *, tarn_bench_usage *usage)
 {
-    (void)pool;
     usage->peak_reserved_bytes = RESERVED_BYTES;
 }
 

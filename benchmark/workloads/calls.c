@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <tarn/tarn.h>
 
-#define WARM_UP 4096
-#define BLOCK_COUNT 10000
-#define BLOCK_BYTES KIB
-#define CANDIDATE_COUNT 4
+constexpr int WARM_UP = 4096;
+constexpr int BLOCK_COUNT = 10000;
+constexpr size_t BLOCK_BYTES = KIB;
+constexpr int CANDIDATE_COUNT = 4;
 
 typedef struct caller {
     allocator heap;
@@ -45,13 +45,12 @@ static void usable_size(caller *self)
 
 static void wrap(caller *self)
 {
-    check_tarn(tarn_wrap(self->untracked[0], BLOCK_BYTES, NULL));
+    check_tarn(tarn_wrap(self->untracked[0], BLOCK_BYTES, nullptr));
     check_tarn(tarn_unwrap(self->untracked[0]));
 }
 
-static bool is_done(void *context)
+static bool is_done(void *)
 {
-    (void)context;
     return true;
 }
 
@@ -70,7 +69,7 @@ static void mark(caller *self)
 
 static void free_after_native(caller *self)
 {
-    check_tarn(tarn_free_after_native(new_block(self, BLOCK_BYTES), NULL));
+    check_tarn(tarn_free_after_native(new_block(self, BLOCK_BYTES), nullptr));
 }
 
 static void copy(caller *self)
@@ -92,7 +91,7 @@ static void pick(caller *self)
 {
     tarn_pick choice;
 
-    check_tarn(tarn_tuner_pick(self->tuner, self->turn++ % 64, NULL, &choice));
+    check_tarn(tarn_tuner_pick(self->tuner, self->turn++ % 64, nullptr, &choice));
     check_tarn(tarn_tuner_finish(&choice, 1000 + choice.candidate));
 }
 
@@ -156,7 +155,7 @@ sample run_call(const contender *who, const row *work, int64_t time_ns)
 
     tarn_pool *pool = self->heap.pool;
     check_tarn(tarn_tuner_create((tarn_pool *[CANDIDATE_COUNT]){pool, pool, pool, pool},
-                                 CANDIDATE_COUNT, NULL, &self->tuner));
+                                 CANDIDATE_COUNT, nullptr, &self->tuner));
     for (size_t i = 0; i < BLOCK_COUNT; i++)
         self->blocks[i] = new_block(self, BLOCK_BYTES);
 

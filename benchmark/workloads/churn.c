@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* With a million blocks, a miss on the harness's own array would cost more than the calls. */
-#define PREFETCH_DISTANCE 8
+constexpr int PREFETCH_DISTANCE = 8;
 
 typedef struct replacement {
     uint32_t slot, size;
@@ -32,7 +32,8 @@ typedef struct churner {
     char apart[128]; /* keeps the next thread's state off these cache lines */
 } churner;
 
-ALWAYS_INLINE size_t replace(call_style style, const churner *self, size_t count)
+[[gnu::always_inline]] static inline size_t replace(call_style style, const churner *self,
+                                                    size_t count)
 {
     const replacement *next = self->cycle + self->position, *end = next + count;
     void **blocks = self->current->blocks;
@@ -121,7 +122,8 @@ static size_t step_across(void *state, size_t count)
 }
 
 /* A set is emptied on its even laps, and filled on the odd ones. */
-ALWAYS_INLINE size_t empty_or_fill(call_style style, churner *self, size_t lap, size_t count)
+[[gnu::always_inline]] static inline size_t empty_or_fill(call_style style, churner *self,
+                                                          size_t lap, size_t count)
 {
     void **blocks = self->current->blocks;
     const uint32_t *sizes = self->current->sizes;
@@ -129,7 +131,7 @@ ALWAYS_INLINE size_t empty_or_fill(call_style style, churner *self, size_t lap, 
     for (size_t slot = self->position, end = slot + count; slot < end; slot++) {
         if (lap % 2 == 0)
             allocator_free(style, &self->heap, blocks[slot], sizes[slot]);
-        blocks[slot] = lap % 2 ? allocator_alloc(style, &self->heap, sizes[slot]) : NULL;
+        blocks[slot] = lap % 2 ? allocator_alloc(style, &self->heap, sizes[slot]) : nullptr;
     }
     return count;
 }

@@ -5,7 +5,7 @@
 
 #include <tarn/pointer.h>
 
-#define FOREIGN_BYTES (64 * MIB)
+constexpr size_t FOREIGN_BYTES = 64 * MIB;
 
 typedef struct live_block {
     char *base;
@@ -33,7 +33,7 @@ static size_t step(void *state, size_t count)
     const char **next = self->addresses + self->position, **end = next + count;
     if (owner_of) {
         for (; next < end; next++)
-            misses += owner_of(*next) == NULL;
+            misses += owner_of(*next) == nullptr;
     } else {
         for (; next < end; next++)
             misses += describe(*next, &answer) != 0;

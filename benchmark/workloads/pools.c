@@ -63,7 +63,7 @@ sample run_pools(const contender *who, const row *work, int64_t time_ns)
     for (size_t i = 0; i < work->pool_count; i++)
         self.stops[i] = open_stop(&self);
 
-    sample result = time_alone(&(allocator){0}, work->pool_count ? visit : open_and_close, &self,
+    sample result = time_alone(&(allocator){}, work->pool_count ? visit : open_and_close, &self,
                                4 * work->pool_count, time_ns);
     for (size_t i = 0; i < work->pool_count; i++)
         close_stop(&self.stops[i]);

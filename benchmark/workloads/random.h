@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Operations in a cycle: too many for a branch predictor to learn, few enough for the L2 cache. */
-#define MIN_CYCLE_LENGTH ((size_t)32768)
+constexpr size_t MIN_CYCLE_LENGTH = 32768;
 
 typedef struct random_source {
     unsigned short state[3];

@@ -11,7 +11,7 @@
 #include <tarn/tarn.h>
 #include <unistd.h>
 
-#define WARM_UP 4096
+constexpr int WARM_UP = 4096;
 
 typedef struct repeater {
     tarn_device *device;
@@ -27,10 +27,10 @@ typedef struct exporter {
 static size_t reopen(void *state, size_t count)
 {
     const repeater *self = state;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     for (size_t i = 0; i < count; i++) {
-        check_tarn(tarn_ipc_open(&self->handle, sizeof self->handle, NULL, &ptr));
+        check_tarn(tarn_ipc_open(&self->handle, sizeof self->handle, nullptr, &ptr));
         check_tarn(tarn_ipc_close(ptr));
     }
     return count;
@@ -60,7 +60,7 @@ static size_t ask_peer(void *state, size_t count)
 static tarn_device *open_peer(const tarn_device *device)
 {
     tarn_device_info info;
-    tarn_device *peer = NULL;
+    tarn_device *peer = nullptr;
     int count = 0;
 
     check_tarn(tarn_device_get_info(device, &info));
@@ -74,7 +74,7 @@ static tarn_device *open_peer(const tarn_device *device)
 
 int export_until_closed(const char *spec)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     tarn_ipc_handle handle;
 
     check_tarn(tarn_pool_open(spec, &pool));
@@ -92,7 +92,7 @@ static exporter start_exporter(repeater *self)
 {
     tarn_device_info device;
     posix_spawn_file_actions_t actions;
-    exporter child = {0};
+    exporter child = {};
     int ends[2];
 
     check_tarn(tarn_device_get_info(self->device, &device));
@@ -101,13 +101,14 @@ static exporter start_exporter(repeater *self)
         device.backend == TARN_BACKEND_HOST
             ? new_text("host,mapping=shared")
             : new_text("%s:%d,growth=regions", tarn_backend_name(device.backend), device.ordinal);
-    char *arguments[] = {"tarn-bench", EXPORTER_OPTION, spec, NULL};
+    char *arguments[] = {"tarn-bench", EXPORTER_OPTION, spec, nullptr};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         fail("cannot make a socket pair");
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
 
-    int error = posix_spawn(&child.process, "/proc/self/exe", &actions, NULL, arguments, environ);
+    int error =
+        posix_spawn(&child.process, "/proc/self/exe", &actions, nullptr, arguments, environ);
     if (error)
         fail("cannot start the exporter: %s", strerror(error));
     posix_spawn_file_actions_destroy(&actions);
@@ -121,9 +122,9 @@ static exporter start_exporter(repeater *self)
 
 static void stop_exporter(exporter child)
 {
-    check_tarn(tarn_ipc_purge(NULL));
+    check_tarn(tarn_ipc_purge(nullptr));
     close(child.socket);
-    waitpid(child.process, NULL, 0);
+    waitpid(child.process, nullptr, 0);
 }
 
 sample run_repeat(const contender *who, const row *work, int64_t time_ns)
@@ -132,7 +133,7 @@ sample run_repeat(const contender *who, const row *work, int64_t time_ns)
         [REPEAT_IPC_OPEN] = reopen, [REPEAT_AFFINITY] = ask_affinity, [REPEAT_PEER] = ask_peer};
     allocator heap = who->open(work);
     repeater self = {.device = tarn_pool_device(heap.pool)};
-    exporter child = work->repeated == REPEAT_IPC_OPEN ? start_exporter(&self) : (exporter){0};
+    exporter child = work->repeated == REPEAT_IPC_OPEN ? start_exporter(&self) : (exporter){};
 
     if (work->repeated == REPEAT_PEER)
         self.peer = open_peer(self.device);

@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-#define MAX_PASSES 4096
-#define TAIL_LIMIT 12 /* no extra pass for the tail if one takes this many times the budget */
+constexpr int MAX_PASSES = 4096;
+constexpr int TAIL_LIMIT =
+    12; /* no extra pass for the tail if one takes this many times the budget */
 
 typedef struct player {
     allocator heap;
@@ -13,7 +14,7 @@ typedef struct player {
     void **blocks;
 } player;
 
-ALWAYS_INLINE size_t play(call_style style, player *self, size_t count)
+[[gnu::always_inline]] static inline size_t play(call_style style, player *self, size_t count)
 {
     const trace_event *event = self->next, *end = event + count;
     void **blocks = self->blocks;

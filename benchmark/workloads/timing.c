@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BATCH_NS 50000   /* between readings of the clock, which then costs under 0.1% */
-#define TAIL_TIMES 20000 /* shared among the threads */
-#define WARM_UP_LIMIT 8  /* times the measured time, for those too slow to finish a cycle */
+constexpr int BATCH_NS = 50000;   /* between readings of the clock, which then costs under 0.1% */
+constexpr int TAIL_TIMES = 20000; /* shared among the threads */
+constexpr int WARM_UP_LIMIT = 8; /* times the measured time, for those too slow to finish a cycle */
 
 typedef struct team {
     const timed_job *job;
@@ -124,7 +124,7 @@ static void *run_member(void *argument)
     pthread_barrier_wait(&crew->barrier);
     if (job->end)
         job->end(self->state);
-    return NULL;
+    return nullptr;
 }
 
 static sample combine(const team *crew, const member *members, double *times)
@@ -155,19 +155,19 @@ sample time_job(const timed_job *job, int64_t time_ns)
     member *members = new_array(job->threads, sizeof *members);
     double *times = new_array(TAIL_TIMES, sizeof *times);
 
-    pthread_barrier_init(&crew.barrier, NULL, job->threads);
+    pthread_barrier_init(&crew.barrier, nullptr, job->threads);
     for (size_t i = 0; i < job->threads; i++) {
         members[i] = (member){.crew = &crew,
                               .state = (char *)job->states + i * job->state_size,
                               .times = times + i * (TAIL_TIMES / job->threads)};
 
-        int error = i ? pthread_create(&members[i].thread, NULL, run_member, &members[i]) : 0;
+        int error = i ? pthread_create(&members[i].thread, nullptr, run_member, &members[i]) : 0;
         if (error)
             fail("cannot start a thread: %s", strerror(error));
     }
     run_member(&members[0]);
     for (size_t i = 1; i < job->threads; i++)
-        pthread_join(members[i].thread, NULL);
+        pthread_join(members[i].thread, nullptr);
     pthread_barrier_destroy(&crew.barrier);
 
     sample result = combine(&crew, members, times);

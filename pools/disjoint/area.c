@@ -8,18 +8,18 @@
 
 /* A range is backed this fraction ahead of need. That bounds the waste, and the calls to a few
  * hundred on the way to any size. */
-#define BACKING_STEPS 64
-#define SLAB_BACKING_STEPS 4
-#define LEAST_BACKING_STEP MIB
-#define LARGEST_BACKING_STEP (32 * MIB)
+constexpr int BACKING_STEPS = 64;
+constexpr int SLAB_BACKING_STEPS = 4;
+constexpr size_t LEAST_BACKING_STEP = MIB;
+constexpr size_t LARGEST_BACKING_STEP = 32 * MIB;
 
-#define REGION_STEPS 8
-#define LARGEST_REGION_STEP (64 * MIB)
+constexpr int REGION_STEPS = 8;
+constexpr size_t LARGEST_REGION_STEP = 64 * MIB;
 
 /* A part-used region cannot go back, so under a ceiling it may take only this fraction. */
-#define CEILING_SHARES 32
+constexpr int CEILING_SHARES = 32;
 
-#define USUAL_CAPACITY (64 * GIB)
+constexpr size_t USUAL_CAPACITY = 64 * GIB;
 
 void heap_init(struct heap *heap, tarn_pool *pool, bool holds_slabs, size_t cache_slot)
 {
@@ -179,7 +179,7 @@ tarn_status heap_add_area(struct heap *heap, size_t size, size_t alignment)
     size_t least = align_up(size + (heap->uses_ranges ? alignment : 0), unit);
     size_t wanted =
         heap->uses_ranges ? wanted_range_bytes(heap, least) : wanted_region_bytes(heap, least);
-    struct area *area = NULL;
+    struct area *area = nullptr;
     tarn_status status;
 
     size_t step = heap->uses_ranges ? 0 : align_up(heap->pool->settings.region_size, unit);
@@ -259,23 +259,23 @@ static struct extent *claim_releasable(struct heap *heap, struct extent *extent,
     if (!heap->uses_ranges)
         return end == start + area->region.size
                    ? extent_take_front(&heap->store, extent, extent->size)
-                   : NULL;
+                   : nullptr;
 
     /* The unbacked end stays free, so that other threads can grow into it meanwhile. */
     end = region_backed_end(&area->region, align_up(start, granule), align_down(end, granule));
     start = tarn_region_find(&area->region, align_up(start, granule), end, true);
     if (start >= end || store_prepare(&heap->store) != TARN_OK)
-        return NULL;
+        return nullptr;
     return extent_take(&heap->store, extent, start, end - start);
 }
 
 /* Claims all that could go back, and chains it with the tails and largest holes first. */
 static struct extent *claim_all_releasable(struct heap *heap, bool only_aged)
 {
-    struct extent *claims = NULL;
+    struct extent *claims = nullptr;
 
     /* What a claim leaves over is smaller or stays put, so it lands behind the walk. */
-    for (struct extent *extent = bins_step(&heap->idle, NULL), *next; extent; extent = next) {
+    for (struct extent *extent = bins_step(&heap->idle, nullptr), *next; extent; extent = next) {
         next = bins_step(&heap->idle, extent);
 
         struct extent *claim = claim_releasable(heap, extent, only_aged);
@@ -349,7 +349,7 @@ tarn_status heap_release(struct heap *heap, size_t *bytes, bool only_aged)
 void heap_age(struct heap *heap)
 {
     lock_take(&heap->lock);
-    for (struct extent *extent = NULL; (extent = bins_step(&heap->idle, extent));)
+    for (struct extent *extent = nullptr; (extent = bins_step(&heap->idle, extent));)
         extent->stamp = extent->base;
     lock_drop(&heap->lock);
 }

@@ -13,8 +13,8 @@
 
 #include <tarn/plugin.h>
 
-#define PAGE_SHIFT 16
-#define PAGE_BYTES ((size_t)1 << PAGE_SHIFT)
+constexpr int PAGE_SHIFT = 16;
+constexpr size_t PAGE_BYTES = (size_t)1 << PAGE_SHIFT;
 
 struct area {
     tarn_region region;
@@ -35,7 +35,7 @@ struct pace {
 };
 
 struct heap {
-    _Alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
+    alignas(64) struct lock lock; /* RANK_HEAP; guards all that changes */
     struct pace pace;
     atomic_size_t live_bytes;  /* may be read without the lock */
     atomic_size_t other_bytes; /* of the large heap: see heap_tell_other_bytes */
@@ -72,7 +72,7 @@ static inline struct area *area_of(const struct extent *extent)
     return CONTAINER_OF(extent->span, struct area, span);
 }
 
-static ALWAYS_INLINE void heap_make_idle(struct heap *heap, struct extent *extent)
+[[gnu::always_inline]] static inline void heap_make_idle(struct heap *heap, struct extent *extent)
 {
     extent_give(&heap->store, extent, &heap->idle, extent->base + extent->size);
 }

@@ -8,12 +8,12 @@
 
 /* A magazine starts small and doubles each time that it overflows or runs dry, within the budget.
  */
-#define LEAST_CAPACITY 4
-#define LARGEST_CAPACITY 512
-#define CLASS_SHARES 4 /* one class may have this fraction of the budget */
+constexpr int LEAST_CAPACITY = 4;
+constexpr int LARGEST_CAPACITY = 512;
+constexpr int CLASS_SHARES = 4; /* one class may have this fraction of the budget */
 
 /* A refill takes from memory that nobody has asked for yet, so it is bounded in bytes. */
-#define REFILL_BYTES (256 * KIB)
+constexpr size_t REFILL_BYTES = 256 * KIB;
 
 void caches_init(struct caches *caches, tarn_pool *pool)
 {
@@ -56,7 +56,7 @@ static void set_capacity(struct cache *cache, size_t size_class, size_t capacity
 {
     struct magazine *magazine = &cache->magazines[size_class];
     struct ticket *old = LOAD(magazine->bottom, relaxed);
-    struct ticket *bottom = capacity ? meta_alloc(capacity * sizeof *bottom) : NULL;
+    struct ticket *bottom = capacity ? meta_alloc(capacity * sizeof *bottom) : nullptr;
     size_t count = min_size(count_of(magazine), capacity);
 
     if (capacity && !bottom)
@@ -67,8 +67,8 @@ static void set_capacity(struct cache *cache, size_t size_class, size_t capacity
     meta_free(old, capacity_of(magazine) * sizeof *old);
     cache->capacity_bytes += (capacity - capacity_of(magazine)) * class_size(size_class);
     STORE(magazine->bottom, bottom, relaxed);
-    STORE(magazine->top, bottom ? bottom + count : NULL, relaxed);
-    magazine->end = bottom ? bottom + capacity : NULL;
+    STORE(magazine->top, bottom ? bottom + count : nullptr, relaxed);
+    magazine->end = bottom ? bottom + capacity : nullptr;
 }
 
 static void empty(struct cache *cache)
@@ -84,11 +84,11 @@ static void retire(struct thread_item *item)
 {
     struct cache *cache = CONTAINER_OF(item, struct cache, item);
 
-    STORE(*thread_slot(cache->thread, cache->caches->slot), NULL, relaxed);
+    STORE(*thread_slot(cache->thread, cache->caches->slot), nullptr, relaxed);
     if (!cache->thread->torn)
         empty(cache);
     if (LOAD(cache->private_shard, relaxed) != NO_SHARD)
-        STORE(cache->caches->sole_freers[cache->shard->number], NULL, release);
+        STORE(cache->caches->sole_freers[cache->shard->number], nullptr, release);
     atomic_fetch_add(&cache->caches->other_allocations, LOAD(cache->allocations, relaxed));
     cache->shard->users--;
     list_remove(&cache->in_pool);
@@ -110,10 +110,10 @@ void caches_destroy(struct caches *caches)
 static struct cache *cache_create(struct caches *caches, struct thread *thread)
 {
     struct shard *shard = slabs_choose_shard(&caches->slabs);
-    struct cache *cache = shard ? META_NEW(struct cache) : NULL;
+    struct cache *cache = shard ? META_NEW(struct cache) : nullptr;
 
     if (!cache)
-        return NULL;
+        return nullptr;
 
     /* With no block out, no other thread can be in the middle of a free. */
     bool is_private =
@@ -134,8 +134,8 @@ static struct cache *cache_create(struct caches *caches, struct thread *thread)
 /* Enters this thread's cache, which it makes if need be. NULL if the thread must do without. */
 static struct cache *cache_enter(struct caches *caches)
 {
-    struct thread *thread = caches->slot != NO_SLOT && !self.exiting ? thread_get() : NULL;
-    struct cache *cache = thread ? thread_enter(thread, caches->slot) : NULL;
+    struct thread *thread = caches->slot != NO_SLOT && !self.exiting ? thread_get() : nullptr;
+    struct cache *cache = thread ? thread_enter(thread, caches->slot) : nullptr;
 
     if (cache || !thread)
         return cache;
@@ -223,7 +223,7 @@ void *cache_refill_and_pop(struct caches *caches, size_t size_class, void *lane)
 
         shard = cache ? cache->shard : shard_without_cache(caches);
         if (!shard)
-            return NULL;
+            return nullptr;
 
         bool has_block = cache ? refill_and_pop(cache, size_class, &ticket)
                                : shard_draw(shard, size_class, &ticket, 1) == 1;
@@ -235,8 +235,8 @@ void *cache_refill_and_pop(struct caches *caches, size_t size_class, void *lane)
 
     if (self.status == TARN_ERROR_OUT_OF_MEMORY &&
         slabs_draw_any(&caches->slabs, size_class, &ticket))
-        return hand_out(caches, NULL, ticket);
-    return NULL;
+        return hand_out(caches, nullptr, ticket);
+    return nullptr;
 }
 
 void cache_spill_and_push(struct caches *caches, size_t size_class, struct ticket ticket)
@@ -255,7 +255,7 @@ void cache_spill_and_push(struct caches *caches, size_t size_class, struct ticke
         thread_leave(cache->thread);
     }
     if (!is_cached)
-        slabs_return(&caches->slabs, &ticket, 1, NULL, 0);
+        slabs_return(&caches->slabs, &ticket, 1, nullptr, 0);
 }
 
 void caches_flush(struct caches *caches, bool all_threads)
@@ -267,7 +267,7 @@ void caches_flush(struct caches *caches, bool all_threads)
         if (cache->thread == self.thread) {
             empty(cache);
         } else if (all_threads) {
-            STORE(*thread_slot(cache->thread, caches->slot), NULL, relaxed);
+            STORE(*thread_slot(cache->thread, caches->slot), nullptr, relaxed);
             has_others = true;
         }
     }
@@ -296,7 +296,7 @@ COLD void caches_share_shard(struct caches *caches, size_t shard_number)
         STORE(owner->private_shard, NO_SHARD, relaxed);
         os_fence_threads();
         thread_await(owner->thread);
-        STORE(caches->sole_freers[shard_number], NULL, release);
+        STORE(caches->sole_freers[shard_number], nullptr, release);
     }
     lock_drop(global_lock(RANK_CACHES));
 }

@@ -12,7 +12,7 @@
 #include "base/thread.h"
 #include "pools/disjoint/slab.h"
 
-#define NO_SHARD UINT32_MAX
+constexpr uint32_t NO_SHARD = UINT32_MAX;
 
 struct magazine {
     struct ticket *_Atomic top; /* these two are also read by statistics */
@@ -44,7 +44,8 @@ struct caches {
     _Atomic uint64_t other_allocations; /* by threads that have gone, or have no cache */
 };
 
-static ALWAYS_INLINE bool magazine_pop(struct magazine *magazine, struct ticket *ticket)
+[[gnu::always_inline]] static inline bool magazine_pop(struct magazine *magazine,
+                                                       struct ticket *ticket)
 {
     struct ticket *top = LOAD(magazine->top, relaxed);
 
@@ -55,7 +56,8 @@ static ALWAYS_INLINE bool magazine_pop(struct magazine *magazine, struct ticket 
     return true;
 }
 
-static ALWAYS_INLINE bool magazine_push(struct magazine *magazine, struct ticket ticket)
+[[gnu::always_inline]] static inline bool magazine_push(struct magazine *magazine,
+                                                        struct ticket ticket)
 {
     struct ticket *top = LOAD(magazine->top, relaxed);
 
@@ -70,8 +72,8 @@ void caches_share_shard(struct caches *caches, size_t shard_number);
 
 /* Whether a live block starts at the address, and the cache, which this thread has entered, may
  * free it with plain stores. A private slab gets a new base only from this thread. */
-static ALWAYS_INLINE bool cache_owns(const struct cache *cache, const struct slab *slab,
-                                     uintptr_t address, size_t *index)
+[[gnu::always_inline]] static inline bool
+cache_owns(const struct cache *cache, const struct slab *slab, uintptr_t address, size_t *index)
 {
     return LIKELY(cache) && LIKELY(LOAD(cache->private_shard, relaxed) == slab->shard_number) &&
            LIKELY(slab_locate(slab, address - LOAD(slab->base, relaxed), index)) &&
@@ -80,8 +82,8 @@ static ALWAYS_INLINE bool cache_owns(const struct cache *cache, const struct sla
 
 /* Ends the life of the block at the address, for any thread. Called with no lock, outside
  * thread_enter. */
-static ALWAYS_INLINE bool caches_retire(struct caches *caches, struct slab *slab, uintptr_t address,
-                                        size_t *index)
+[[gnu::always_inline]] static inline bool caches_retire(struct caches *caches, struct slab *slab,
+                                                        uintptr_t address, size_t *index)
 {
     uintptr_t base = LOAD(slab->base, relaxed);
 

@@ -82,7 +82,7 @@ static tarn_status capped_release(void *state, size_t bytes)
 
 static void capped_stats(void *state, tarn_stats *stats)
 {
-    tarn_stats unpooled = {0};
+    tarn_stats unpooled = {};
 
     disjoint_pool_ops.stats(state, stats);
     exact_pool_ops.stats(((struct disjoint *)state)->unpooled, &unpooled);

@@ -40,6 +40,6 @@ void disjoint_census(void *state, tarn_census *census)
     struct disjoint *pool = state;
 
     slabs_census(&pool->caches.slabs, census);
-    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+    for (struct heap *heap = nullptr; (heap = next_heap(pool, heap));)
         heap_census(heap, census);
 }

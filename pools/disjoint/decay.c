@@ -6,13 +6,13 @@
 #include "pools/disjoint/youth.h"
 
 /* Reading the clock costs a fifth of a large allocation, so a busy pool does it this seldom. */
-#define LONGEST_STRIDE 64
+constexpr int LONGEST_STRIDE = 64;
 
 /* Beyond idle_limit, a heap may keep this fraction of what is in use, for the holes that churn
  * makes. Large blocks also get room for what the program has shown that it reuses, up to twice
  * REUSABLE_BYTES, so that buffers made and dropped in a loop are not faulted in each time. */
-#define IDLE_SHARES 8
-#define REUSABLE_BYTES (32 * MIB)
+constexpr int IDLE_SHARES = 8;
+constexpr size_t REUSABLE_BYTES = 32 * MIB;
 
 static size_t bytes_in_use(const struct heap *heap)
 {
@@ -42,21 +42,21 @@ static tarn_status release_from(struct heap *heap, size_t *bytes, bool only_aged
 
 tarn_status release_idle(struct disjoint *pool, size_t bytes, bool only_aged)
 {
-    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+    for (struct heap *heap = nullptr; (heap = next_heap(pool, heap));)
         TRY(release_from(heap, &bytes, only_aged));
     return release_from(&pool->caches.slabs.heap, &bytes, only_aged);
 }
 
 /* Memory goes when it has been unused from one ageing to the next, or when the whole pool has been
  * quiet for that long. */
-static COLD void decay(struct disjoint *pool, bool was_quiet)
+COLD static void decay(struct disjoint *pool, bool was_quiet)
 {
     self.reclaiming = true;
-    tarn_pool_collect(pool->pool, NULL);
+    tarn_pool_collect(pool->pool, nullptr);
     caches_flush(&pool->caches, true);
     release_idle(pool, SIZE_MAX, !was_quiet);
     sides_forget_queues(pool);
-    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));)
+    for (struct heap *heap = nullptr; (heap = next_heap(pool, heap));)
         heap_age(heap);
     heap_age(&pool->caches.slabs.heap);
     self.reclaiming = false;

@@ -15,10 +15,8 @@ static struct area *area_from(tarn_region *region)
     return CONTAINER_OF(region, struct area, region);
 }
 
-static tarn_status disjoint_create(tarn_pool *owner, void *argument, void **state)
+static tarn_status disjoint_create(tarn_pool *owner, void *, void **state)
 {
-    (void)argument;
-
     struct disjoint *pool = META_NEW(struct disjoint);
     if (!pool)
         return TARN_ERROR_OUT_OF_MEMORY;
@@ -55,18 +53,18 @@ static void disjoint_destroy(void *state)
     META_DELETE(pool);
 }
 
-static NOINLINE void *disjoint_alloc(void *state, size_t size, size_t alignment)
+[[gnu::noinline]] static void *disjoint_alloc(void *state, size_t size, size_t alignment)
 {
     struct disjoint *pool = state;
     size_t last_byte = (max_size(size, 1) - 1) | (alignment - 1);
 
     /* A slab is aligned only to a page. */
     if (last_byte < LOAD(pool->slab_limit, relaxed) && alignment <= PAGE_BYTES)
-        return small_alloc(pool, last_byte, alignment, NULL);
+        return small_alloc(pool, last_byte, alignment, nullptr);
     return alignment <= pool->large.unit
-               ? large_alloc(heap_for(pool, size), size, NULL)
+               ? large_alloc(heap_for(pool, size), size, nullptr)
                : large_alloc_slowly(heap_for(pool, max_size(size, alignment)), size, alignment,
-                                    NULL);
+                                    nullptr);
 }
 
 /* tarn_alloc has tried this thread's cache already. */
@@ -74,7 +72,7 @@ static void *disjoint_alloc_plain(void *state, size_t size)
 {
     struct disjoint *pool = state;
     void *block = size > LOAD(pool->slab_limit, relaxed)
-                      ? large_alloc(heap_for(pool, size), size, NULL)
+                      ? large_alloc(heap_for(pool, size), size, nullptr)
                       : disjoint_alloc(pool, size, pool->large.unit);
 
     return LIKELY(block) ? block : tarn_pool_retry(pool->pool, size);
@@ -85,9 +83,9 @@ void *disjoint_alloc_zeroed(void *state, size_t size)
     return large_alloc_zeroed(state, size);
 }
 
-static NOINLINE tarn_status free_large(struct area *area, void *ptr)
+[[gnu::noinline]] static tarn_status free_large(struct area *area, void *ptr)
 {
-    return large_free(area, ptr, NULL, 0);
+    return large_free(area, ptr, nullptr, 0);
 }
 
 tarn_status disjoint_free(tarn_region *region, void *ptr)
@@ -166,7 +164,7 @@ static void disjoint_stats(void *state, tarn_stats *stats)
     /* Blocks may move between these counts while they are read. */
     size_t drawn = slabs_drawn_bytes(&pool->caches.slabs);
     stats->live_bytes = drawn - min_size(stats->cached_bytes + pending.small, drawn);
-    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
+    for (struct heap *heap = nullptr; (heap = next_heap(pool, heap));) {
         lock_take(&heap->lock);
         stats->live_bytes += heap->live_bytes;
         stats->allocations += heap->allocations;

@@ -29,7 +29,7 @@
 extern const tarn_pool_ops disjoint_pool_ops;
 
 /* Its `free`. Hidden, so that comparing with it takes no load. */
-__attribute__((visibility("hidden"))) tarn_status disjoint_free(tarn_region *region, void *ptr);
+[[gnu::visibility("hidden")]] tarn_status disjoint_free(tarn_region *region, void *ptr);
 
 /* A zeroed block above the slab limit, or NULL with nothing reclaimed. Only for a provider whose
  * newly backed memory is zero, and whose fill cannot fail: what is still new is not touched. */

@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 /* How many of a lane's extents are tried together with their idle neighbours. */
-#define RUN_PROBES 64
+constexpr int RUN_PROBES = 64;
 
 static bool is_usable(const struct heap *heap, const struct extent *extent, const struct bins *lane)
 {
@@ -15,10 +15,10 @@ static bool is_usable(const struct heap *heap, const struct extent *extent, cons
 static struct extent *find_run(const struct heap *heap, const struct bins *lane, size_t least)
 {
     size_t left = RUN_PROBES;
-    struct extent *best = NULL;
+    struct extent *best = nullptr;
     size_t best_size = SIZE_MAX;
 
-    for (struct extent *own = NULL; left > 0 && (own = bins_step(lane, own)); left--) {
+    for (struct extent *own = nullptr; left > 0 && (own = bins_step(lane, own)); left--) {
         struct extent *first = own->prev->owner == &heap->idle ? own->prev : own;
         size_t size = 0;
 
@@ -42,7 +42,7 @@ static bool is_hole(const struct extent *extent)
 static struct extent *choose(const struct heap *heap, size_t size, size_t alignment,
                              const struct bins *lane)
 {
-    struct extent *own = lane ? bins_find(lane, size, alignment, PROBES) : NULL;
+    struct extent *own = lane ? bins_find(lane, size, alignment, PROBES) : nullptr;
     struct extent *idle = is_hole(own) ? own : bins_find(&heap->idle, size, alignment, PROBES);
 
     /* Before a new region is paid for, a long search is cheap. */
@@ -76,14 +76,14 @@ static uintptr_t find_gap(const struct extent *extent, uintptr_t start, uintptr_
 static void collect(struct heap *heap, const struct heap_lane *lane)
 {
     lock_drop(&heap->lock);
-    tarn_pool_collect(heap->pool, lane ? lane->handle : NULL);
+    tarn_pool_collect(heap->pool, lane ? lane->handle : nullptr);
     lock_take(&heap->lock);
 }
 
 /* When the heap cannot grow, any backed place will do, however long the search. */
 static struct extent *take_any_backed(struct heap *heap, size_t size, size_t alignment)
 {
-    for (struct extent *extent = NULL; (extent = bins_step(&heap->idle, extent));) {
+    for (struct extent *extent = nullptr; (extent = bins_step(&heap->idle, extent));) {
         uintptr_t end = extent->base + extent->size;
 
         for (uintptr_t start = align_up(extent->base, alignment); start + size <= end;) {
@@ -92,11 +92,11 @@ static struct extent *take_any_backed(struct heap *heap, size_t size, size_t ali
             if (gap == start + size)
                 return store_prepare(&heap->store) == TARN_OK
                            ? extent_take(&heap->store, extent, start, size)
-                           : NULL;
+                           : nullptr;
             start = align_up(tarn_region_find(&area_of(extent)->region, gap, end, true), alignment);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 struct extent *heap_take(struct heap *heap, size_t size, size_t alignment,
@@ -105,7 +105,7 @@ struct extent *heap_take(struct heap *heap, size_t size, size_t alignment,
     bool has_collected = false;
 
     while (store_prepare(&heap->store) == TARN_OK) {
-        struct extent *extent = choose(heap, size, alignment, lane ? lane->bins : NULL);
+        struct extent *extent = choose(heap, size, alignment, lane ? lane->bins : nullptr);
         uintptr_t start = extent ? align_up(extent->base, alignment) : 0;
         uintptr_t gap = extent ? find_gap(extent, start, start + size) : 0;
 
@@ -121,9 +121,9 @@ struct extent *heap_take(struct heap *heap, size_t size, size_t alignment,
                                     : heap_add_area(heap, size, alignment);
         if (status != TARN_OK)
             return status == TARN_ERROR_OUT_OF_MEMORY ? take_any_backed(heap, size, alignment)
-                                                      : NULL;
+                                                      : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool heap_resize(struct heap *heap, struct extent *block, size_t size)
@@ -158,7 +158,7 @@ bool heap_settle(struct heap *heap, struct bins *bins, uint64_t batch, struct bi
 {
     size_t before = bins->bytes;
 
-    for (struct extent *extent = bins_step(bins, NULL), *next; extent; extent = next) {
+    for (struct extent *extent = bins_step(bins, nullptr), *next; extent; extent = next) {
         next = bins_step(bins, extent);
         if (extent->stamp > batch)
             continue;

@@ -7,7 +7,7 @@
 
 /* How many extents of a bin are compared. Taking the first is a tenth faster, but costs the
  * cupy-solver trace 3% more memory. */
-#define PROBES 8
+constexpr int PROBES = 8;
 
 /* The stream that an allocation is for. */
 struct heap_lane {
@@ -18,17 +18,17 @@ struct heap_lane {
 /* All these are called with the lock held. Sizes are multiples of the unit, below SIZE_LIMIT. */
 
 /* Takes a block if that needs no second thought and no new memory, else returns NULL. */
-static ALWAYS_INLINE struct extent *heap_take_quickly(struct heap *heap, struct bins *lane,
-                                                      size_t size)
+[[gnu::always_inline]] static inline struct extent *
+heap_take_quickly(struct heap *heap, struct bins *lane, size_t size)
 {
     struct extent *extent = bins_find(lane ? lane : &heap->idle, size, 1, PROBES);
 
     if (UNLIKELY(!extent || !heap->store.spares))
-        return NULL;
+        return nullptr;
     /* A lane's extents are always backed, but its tail comes after idle holes. */
     if (lane ? extent->bin == TAIL_BIN && bins_next(&heap->idle, 0) < TAIL_BIN
              : UNLIKELY(extent->base + size > area_of(extent)->backed_end))
-        return NULL;
+        return nullptr;
     return extent_take_front(&heap->store, extent, size);
 }
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define FIRST_CAPACITY 16
+constexpr int FIRST_CAPACITY = 16;
 
 struct waiting {
     struct ticket ticket;
@@ -34,7 +34,7 @@ void *disjoint_lane_create(void *state)
     struct disjoint_lane *lane = META_NEW(struct disjoint_lane);
 
     if (!lane)
-        return NULL;
+        return nullptr;
     lane->pool = state;
     lock_init(&lane->lock, RANK_LANE);
     lock_take(global_lock(RANK_LANE));
@@ -60,10 +60,11 @@ void disjoint_lane_destroy(void *handle)
 }
 
 /* NULL with the error set. */
-static ALWAYS_INLINE struct bins *bins_for(struct disjoint_lane *lane, const struct heap *heap)
+[[gnu::always_inline]] static inline struct bins *bins_for(struct disjoint_lane *lane,
+                                                           const struct heap *heap)
 {
     struct bins *first = LOAD(lane->bins[heap->number], acquire);
-    struct bins *made = LIKELY(first) ? NULL : META_NEW(struct bins);
+    struct bins *made = LIKELY(first) ? nullptr : META_NEW(struct bins);
 
     if (LIKELY(!made))
         return first;
@@ -73,7 +74,7 @@ static ALWAYS_INLINE struct bins *bins_for(struct disjoint_lane *lane, const str
     return first;
 }
 
-static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
+[[gnu::noinline]] static void *alloc_large(struct disjoint_lane *lane, size_t size)
 {
     struct heap *heap = heap_for(lane->pool, size);
 
@@ -81,14 +82,14 @@ static NOINLINE void *alloc_large(struct disjoint_lane *lane, size_t size)
                        &(struct heap_lane){LOAD(lane->bins[heap->number], acquire), lane});
 }
 
-static NOINLINE void *alloc_from_pool(struct disjoint_lane *lane, size_t last_byte)
+[[gnu::noinline]] static void *alloc_from_pool(struct disjoint_lane *lane, size_t last_byte)
 {
     return small_alloc(lane->pool, last_byte, lane->pool->large.unit, lane);
 }
 
 /* The small paths make calls only as their last step, so they have no registers to save. */
-static ALWAYS_INLINE void *pop_and_unlock(struct disjoint_lane *lane, size_t last_byte,
-                                          atomic_uint *taken)
+[[gnu::always_inline]] static inline void *pop_and_unlock(struct disjoint_lane *lane,
+                                                          size_t last_byte, atomic_uint *taken)
 {
     struct stack *stack = &lane->stacks[class_of(last_byte)];
 
@@ -103,7 +104,7 @@ static ALWAYS_INLINE void *pop_and_unlock(struct disjoint_lane *lane, size_t las
     return ticket_redeem(ticket);
 }
 
-static NOINLINE void *lock_and_pop(struct disjoint_lane *lane, size_t last_byte)
+[[gnu::noinline]] static void *lock_and_pop(struct disjoint_lane *lane, size_t last_byte)
 {
     return pop_and_unlock(lane, last_byte, lock_take_briefly(&lane->lock));
 }
@@ -139,8 +140,8 @@ static bool stack_make_room(struct stack *stack, size_t count)
     return true;
 }
 
-static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *area, void *ptr,
-                                       uint64_t batch)
+[[gnu::noinline]] static tarn_status free_large(struct disjoint_lane *lane, struct area *area,
+                                                void *ptr, uint64_t batch)
 {
     struct bins *bins = bins_for(lane, area->heap);
 
@@ -148,8 +149,8 @@ static NOINLINE tarn_status free_large(struct disjoint_lane *lane, struct area *
                 : TARN_ERROR_OUT_OF_MEMORY;
 }
 
-static NOINLINE tarn_status lock_and_push(struct disjoint_lane *lane, struct ticket ticket,
-                                          uint64_t batch)
+[[gnu::noinline]] static tarn_status lock_and_push(struct disjoint_lane *lane, struct ticket ticket,
+                                                   uint64_t batch)
 {
     struct stack *stack = &lane->stacks[ticket_slab(ticket)->size_class];
 
@@ -165,8 +166,8 @@ static NOINLINE tarn_status lock_and_push(struct disjoint_lane *lane, struct tic
     return TARN_ERROR_OUT_OF_MEMORY;
 }
 
-static ALWAYS_INLINE tarn_status push(struct disjoint_lane *lane, const struct slab *slab,
-                                      struct ticket ticket, uint64_t batch)
+[[gnu::always_inline]] static inline tarn_status
+push(struct disjoint_lane *lane, const struct slab *slab, struct ticket ticket, uint64_t batch)
 {
     struct stack *stack = &lane->stacks[slab->size_class];
     atomic_uint *taken = lock_take_if_owned(&lane->lock);
@@ -183,8 +184,8 @@ static ALWAYS_INLINE tarn_status push(struct disjoint_lane *lane, const struct s
     return lock_and_push(lane, ticket, batch);
 }
 
-static NOINLINE tarn_status free_shared(struct disjoint_lane *lane, struct slab *slab, void *ptr,
-                                        uint64_t batch)
+[[gnu::noinline]] static tarn_status free_shared(struct disjoint_lane *lane, struct slab *slab,
+                                                 void *ptr, uint64_t batch)
 {
     size_t index = 0;
 
@@ -222,7 +223,7 @@ static bool settle_stack(struct slabs *slabs, struct stack *stack, uint64_t batc
         if (heir)
             heir->blocks[heir->count++] = (struct waiting){stack->blocks[i].ticket, heir_batch};
         else
-            slabs_return(slabs, &stack->blocks[i].ticket, 1, NULL, 0);
+            slabs_return(slabs, &stack->blocks[i].ticket, 1, nullptr, 0);
     }
     stack->count -= (uint32_t)count;
     memmove(stack->blocks, stack->blocks + count, stack->count * sizeof *stack->blocks);
@@ -232,7 +233,7 @@ static bool settle_stack(struct slabs *slabs, struct stack *stack, uint64_t batc
 bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint64_t heir_batch)
 {
     struct disjoint_lane *lane = handle;
-    struct disjoint_lane *heir = heirs_handle == handle ? NULL : heirs_handle;
+    struct disjoint_lane *heir = heirs_handle == handle ? nullptr : heirs_handle;
     struct disjoint *pool = lane->pool;
     bool has_settled = false;
 
@@ -244,7 +245,7 @@ bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint
     lock_take(&lane->lock);
     for (size_t i = 0; i < CLASS_COUNT; i++)
         has_settled |= settle_stack(&pool->caches.slabs, &lane->stacks[i], batch,
-                                    heir ? &heir->stacks[i] : NULL, heir_batch);
+                                    heir ? &heir->stacks[i] : nullptr, heir_batch);
     lock_drop(&lane->lock);
     if (heir) {
         lock_drop(&heir->lock);
@@ -255,9 +256,9 @@ bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint
      * layout independent of the device's timing. */
     if (heirs_handle == handle)
         return has_settled;
-    for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
+    for (struct heap *heap = nullptr; (heap = next_heap(pool, heap));) {
         struct bins *bins = LOAD(lane->bins[heap->number], acquire);
-        struct bins *heirs_bins = bins && heir ? bins_for(heir, heap) : NULL;
+        struct bins *heirs_bins = bins && heir ? bins_for(heir, heap) : nullptr;
 
         if (!bins || (heir && !heirs_bins))
             continue;
@@ -270,7 +271,7 @@ bool disjoint_lane_settle(void *handle, uint64_t batch, void *heirs_handle, uint
 
 struct lane_bytes disjoint_lane_bytes(struct disjoint *pool)
 {
-    struct lane_bytes bytes = {0};
+    struct lane_bytes bytes = {};
 
     lock_take(global_lock(RANK_LANE));
     LIST_FOR_EACH (struct disjoint_lane, lane, &pool->lanes, in_pool) {
@@ -279,7 +280,7 @@ struct lane_bytes disjoint_lane_bytes(struct disjoint *pool)
         for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
             bytes.small += lane->stacks[size_class].count * class_size(size_class);
         lock_drop(&lane->lock);
-        for (struct heap *heap = NULL; (heap = next_heap(pool, heap));) {
+        for (struct heap *heap = nullptr; (heap = next_heap(pool, heap));) {
             const struct bins *bins = LOAD(lane->bins[heap->number], acquire);
 
             lock_take(&heap->lock);

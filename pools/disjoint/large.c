@@ -25,7 +25,7 @@ static void *alloc_slowly(struct heap *heap, size_t size, size_t alignment,
 {
     struct disjoint *pool = heap->owner;
     size_t reserved = LOAD(pool->pool->reserved_bytes, relaxed);
-    void *address = NULL;
+    void *address = nullptr;
 
     if (size > SIZE_LIMIT / 2)
         return fail_too_large(size);
@@ -56,10 +56,10 @@ void *large_alloc_slowly(struct heap *heap, size_t size, size_t alignment,
 
     if (block || heap->number == LARGE_HEAP || self.status != TARN_ERROR_OUT_OF_MEMORY)
         return block;
-    return alloc_slowly(&heap->owner->large, size, alignment, NULL, false);
+    return alloc_slowly(&heap->owner->large, size, alignment, nullptr, false);
 }
 
 void *large_alloc_zeroed(struct disjoint *pool, size_t size)
 {
-    return alloc_slowly(&pool->large, size, pool->large.unit, NULL, true);
+    return alloc_slowly(&pool->large, size, pool->large.unit, nullptr, true);
 }

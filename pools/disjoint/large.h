@@ -10,7 +10,7 @@
 /* These three run under the heap's lock. */
 
 /* `change` may have wrapped round. */
-static ALWAYS_INLINE void large_count(struct heap *heap, size_t change)
+[[gnu::always_inline]] static inline void large_count(struct heap *heap, size_t change)
 {
     size_t live = LOAD(heap->live_bytes, relaxed) + change;
 
@@ -21,7 +21,7 @@ static ALWAYS_INLINE void large_count(struct heap *heap, size_t change)
         raise_peak(&heap->pool->peak_live_bytes, live + LOAD(heap->other_bytes, relaxed));
 }
 
-static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *block)
+[[gnu::always_inline]] static inline void *large_hand_out(struct heap *heap, struct extent *block)
 {
     span_index(block);
     large_count(heap, block->size);
@@ -29,7 +29,7 @@ static ALWAYS_INLINE void *large_hand_out(struct heap *heap, struct extent *bloc
     return (void *)block->base;
 }
 
-static ALWAYS_INLINE bool large_is_time_to_look(struct heap *heap)
+[[gnu::always_inline]] static inline bool large_is_time_to_look(struct heap *heap)
 {
     return UNLIKELY(--heap->pace.left < 0);
 }
@@ -41,14 +41,15 @@ void *large_alloc_slowly(struct heap *heap, size_t size, size_t alignment,
 /* See disjoint_alloc_zeroed. */
 void *large_alloc_zeroed(struct disjoint *pool, size_t size);
 
-static ALWAYS_INLINE void *large_alloc(struct heap *heap, size_t size, const struct heap_lane *lane)
+[[gnu::always_inline]] static inline void *large_alloc(struct heap *heap, size_t size,
+                                                       const struct heap_lane *lane)
 {
     if (UNLIKELY(size - 1 >= SIZE_LIMIT / 2))
         return large_alloc_slowly(heap, size, 1, lane);
 
     atomic_uint *taken = lock_take_briefly(&heap->lock);
     struct extent *block =
-        heap_take_quickly(heap, lane ? lane->bins : NULL, align_up(size, heap->unit));
+        heap_take_quickly(heap, lane ? lane->bins : nullptr, align_up(size, heap->unit));
     if (UNLIKELY(!block)) {
         lock_drop_briefly(taken);
         return large_alloc_slowly(heap, size, 1, lane);
@@ -62,8 +63,8 @@ static ALWAYS_INLINE void *large_alloc(struct heap *heap, size_t size, const str
     return address;
 }
 
-static ALWAYS_INLINE tarn_status large_free(struct area *area, void *ptr,
-                                            const struct heap_lane *lane, uint64_t batch)
+[[gnu::always_inline]] static inline tarn_status
+large_free(struct area *area, void *ptr, const struct heap_lane *lane, uint64_t batch)
 {
     struct heap *heap = area->heap;
     atomic_uint *taken = lock_take_briefly(&heap->lock);

@@ -4,10 +4,10 @@
 #include "pool/pool.h"
 
 /* Only threads that do little but allocate wait this often. */
-#define CROWDED_WAITS_A_MILLISECOND 16
+constexpr int CROWDED_WAITS_A_MILLISECOND = 16;
 
 /* How far a thread's heap may overstate its live bytes, so that it seldom writes a shared line. */
-#define UNTOLD_BYTES (8 * MIB)
+constexpr size_t UNTOLD_BYTES = 8 * MIB;
 
 void sides_init(struct disjoint *pool)
 {
@@ -36,7 +36,7 @@ void sides_destroy(struct disjoint *pool)
 COLD struct heap *side_create(struct disjoint *pool, size_t number)
 {
     struct heap *heap = META_NEW(struct heap);
-    struct heap *first = NULL;
+    struct heap *first = nullptr;
 
     if (!heap)
         return &pool->large;

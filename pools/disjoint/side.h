@@ -9,9 +9,9 @@
 
 #include "pools/disjoint/state.h"
 
-#define MIDDLE_LIMIT MIB
-#define MIDDLE_BYTES (8 * MIB)
-#define THREAD_HEAP_LIMIT (4 * MIB)
+constexpr size_t MIDDLE_LIMIT = MIB;
+constexpr size_t MIDDLE_BYTES = 8 * MIB;
+constexpr size_t THREAD_HEAP_LIMIT = 4 * MIB;
 
 void sides_init(struct disjoint *pool);
 void sides_destroy(struct disjoint *pool);
@@ -26,7 +26,7 @@ void sides_forget_queues(struct disjoint *pool);
 /* Passes a change in a side heap's live bytes on to the pool's peak. Called with its lock. */
 void side_tell(struct heap *heap);
 
-static ALWAYS_INLINE struct heap *heap_for(struct disjoint *pool, size_t size)
+[[gnu::always_inline]] static inline struct heap *heap_for(struct disjoint *pool, size_t size)
 {
     size_t limit = LOAD(pool->side_limit, relaxed);
 

@@ -4,11 +4,11 @@
 #include "base/meta.h"
 #include "pool/pool.h"
 
-#define LEAST_BLOCKS 4
-#define WASTE_SHARES 16
+constexpr int LEAST_BLOCKS = 4;
+constexpr int WASTE_SHARES = 16;
 
 /* How far a shard may fall before it says so. A steady thread then writes no shared line. */
-#define UNTOLD_BYTES (256 * KIB)
+constexpr size_t UNTOLD_BYTES = 256 * KIB;
 
 static size_t bitmap_offset(size_t block_count)
 {
@@ -32,7 +32,7 @@ static void slab_delete(struct slab *slab)
 
 static struct shard *shard_at(struct slabs *slabs, size_t index)
 {
-    return index < SHARD_COUNT ? LOAD(slabs->shards[index], acquire) : NULL;
+    return index < SHARD_COUNT ? LOAD(slabs->shards[index], acquire) : nullptr;
 }
 
 static void delete_slabs(struct list *list)
@@ -59,7 +59,7 @@ void slabs_destroy(struct slabs *slabs)
 
 struct shard *slabs_choose_shard(struct slabs *slabs)
 {
-    struct shard *best = NULL;
+    struct shard *best = nullptr;
     struct shard *shard;
     size_t count = 0;
 
@@ -209,7 +209,7 @@ tarn_status shard_grow(struct slabs *slabs, struct shard *shard, size_t size_cla
         return TARN_ERROR_OUT_OF_MEMORY;
 
     lock_take(&heap->lock);
-    struct extent *extent = heap_take_quickly(heap, NULL, bytes);
+    struct extent *extent = heap_take_quickly(heap, nullptr, bytes);
     if (!extent)
         extent = heap_take(heap, bytes, heap->unit, &(struct heap_lane){.handle = lane});
     if (extent) {
@@ -232,7 +232,7 @@ static void slab_dissolve(struct slabs *slabs, struct shard *shard, struct slab 
 {
     move_slab(slab, &shard->dissolved[slab->size_class]);
     lock_take(&slabs->heap.lock);
-    set_pages(slab->extent, NULL);
+    set_pages(slab->extent, nullptr);
     heap_make_idle(&slabs->heap, slab->extent);
     lock_drop(&slabs->heap.lock);
 }
@@ -289,10 +289,10 @@ void *slabs_find_block(const struct area *area, uintptr_t address, size_t *size)
     size_t index = 0;
 
     if (!slab)
-        return NULL;
+        return nullptr;
     slab_locate(slab, address - base, &index);
     if (index >= slab->block_count || LOAD(slab->states[index], relaxed) != STATE_LIVE)
-        return NULL;
+        return nullptr;
     *size = slab->block_size;
     return (void *)(base + index * slab->block_size);
 }
@@ -352,12 +352,12 @@ static const char *verify_slabs(const struct list *list, bool are_full, size_t *
             return "a slab does not own its pages";
         *drawn_bytes += slab->drawn_count * slab->block_size;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *slabs_verify(struct slabs *slabs)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     struct shard *shard;
     size_t drawn_bytes = 0;
 
@@ -370,4 +370,4 @@ const char *slabs_verify(struct slabs *slabs)
                                                               : "drawn bytes are miscounted";
 }
 
-_Static_assert(LARGEST_SLAB_BLOCK == (size_t)1 << 18, "CLASS_COUNT assumes it");
+static_assert(LARGEST_SLAB_BLOCK == (size_t)1 << 18, "CLASS_COUNT assumes it");

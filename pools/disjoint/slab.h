@@ -8,11 +8,11 @@
 
 /* Classes step by 16 bytes up to 128, then four times to a doubling, up to 256 KiB. Rounding a
  * multiple of some power of two up to its class keeps it a multiple. */
-#define CLASS_UNIT_BITS 4
-#define CLASS_STEP_BITS 2
-#define CLASS_COUNT 52
+constexpr int CLASS_UNIT_BITS = 4;
+constexpr int CLASS_STEP_BITS = 2;
+constexpr int CLASS_COUNT = 52;
 
-#define SHARD_COUNT 64
+constexpr int SHARD_COUNT = 64;
 
 enum { STATE_FREE, STATE_LIVE };
 
@@ -37,7 +37,7 @@ struct slab {
     size_t block_size;
 
     /* What a free reads shares a line with the first states. */
-    _Alignas(64) _Atomic uintptr_t base;
+    alignas(64) _Atomic uintptr_t base;
     uint64_t reciprocal; /* of the block size */
     uint32_t shard_number;
     uint16_t size_class;
@@ -65,7 +65,7 @@ struct slabs {
 };
 
 /* `last_byte` is the size less one. */
-static ALWAYS_INLINE size_t class_of(size_t last_byte)
+[[gnu::always_inline]] static inline size_t class_of(size_t last_byte)
 {
     return geometric_index(last_byte, CLASS_UNIT_BITS, CLASS_STEP_BITS);
 }
@@ -75,43 +75,45 @@ static inline size_t class_size(size_t size_class)
     return geometric_value(size_class + 1, CLASS_UNIT_BITS, CLASS_STEP_BITS);
 }
 
-static ALWAYS_INLINE struct ticket make_ticket(uintptr_t address, const struct slab *slab,
-                                               size_t index)
+[[gnu::always_inline]] static inline struct ticket
+make_ticket(uintptr_t address, const struct slab *slab, size_t index)
 {
     return (struct ticket){address, ((uintptr_t)&slab->states[index] << 16) + index};
 }
 
-static ALWAYS_INLINE _Atomic uint8_t *ticket_state(struct ticket ticket)
+[[gnu::always_inline]] static inline _Atomic uint8_t *ticket_state(struct ticket ticket)
 {
     return (_Atomic uint8_t *)(ticket.word >> 16);
 }
 
-static ALWAYS_INLINE size_t ticket_index(struct ticket ticket)
+[[gnu::always_inline]] static inline size_t ticket_index(struct ticket ticket)
 {
     return ticket.word & 0xffff;
 }
 
-static ALWAYS_INLINE struct slab *ticket_slab(struct ticket ticket)
+[[gnu::always_inline]] static inline struct slab *ticket_slab(struct ticket ticket)
 {
     return CONTAINER_OF(ticket_state(ticket) - ticket_index(ticket), struct slab, states);
 }
 
 /* Makes the block live. */
-static ALWAYS_INLINE void *ticket_redeem(struct ticket ticket)
+[[gnu::always_inline]] static inline void *ticket_redeem(struct ticket ticket)
 {
     STORE(*ticket_state(ticket), STATE_LIVE, relaxed);
     return (void *)ticket.address;
 }
 
 /* NULL if the address is in no slab. */
-static ALWAYS_INLINE struct slab *slab_at(const struct area *area, uintptr_t address)
+[[gnu::always_inline]] static inline struct slab *slab_at(const struct area *area,
+                                                          uintptr_t address)
 {
     return LOAD(area->pages[(address - area->region.base) >> PAGE_SHIFT], acquire);
 }
 
 /* Gives the number of the block around an offset, and returns whether it starts there. With
  * 2^64 / size rounded up, one product holds both answers (Lemire, Kaser and Kurz, 2019). */
-static ALWAYS_INLINE bool slab_locate(const struct slab *slab, size_t offset, size_t *index)
+[[gnu::always_inline]] static inline bool slab_locate(const struct slab *slab, size_t offset,
+                                                      size_t *index)
 {
     __extension__ unsigned __int128 product = (unsigned __int128)offset * slab->reciprocal;
 

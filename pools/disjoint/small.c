@@ -13,13 +13,13 @@ void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignme
         decay_look(pool);
     } else if (self.status == TARN_ERROR_OUT_OF_MEMORY) {
         /* A block may fit where a slab does not. */
-        block = large_alloc_slowly(&pool->large, last_byte + 1, alignment, NULL);
+        block = large_alloc_slowly(&pool->large, last_byte + 1, alignment, nullptr);
     }
     return block;
 }
 
-static NOINLINE tarn_status free_slowly(struct disjoint *pool, size_t size_class,
-                                        struct ticket ticket)
+[[gnu::noinline]] static tarn_status free_slowly(struct disjoint *pool, size_t size_class,
+                                                 struct ticket ticket)
 {
     decay_look(pool);
     cache_spill_and_push(&pool->caches, size_class, ticket);

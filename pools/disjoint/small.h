@@ -5,7 +5,8 @@
 #include "pools/disjoint/state.h"
 
 /* `last_byte` is the aligned size less one, and below the slab limit. */
-static ALWAYS_INLINE bool small_alloc_quickly(size_t slot, size_t last_byte, void **block)
+[[gnu::always_inline]] static inline bool small_alloc_quickly(size_t slot, size_t last_byte,
+                                                              void **block)
 {
     struct thread *thread = self.thread;
     struct cache *cache = thread_enter(thread, slot);
@@ -23,10 +24,10 @@ static ALWAYS_INLINE bool small_alloc_quickly(size_t slot, size_t last_byte, voi
 /* `lane` is the handle of the stream that the block is for, or NULL. */
 void *small_alloc_slowly(struct disjoint *pool, size_t last_byte, size_t alignment, void *lane);
 
-static ALWAYS_INLINE void *small_alloc(struct disjoint *pool, size_t last_byte, size_t alignment,
-                                       void *lane)
+[[gnu::always_inline]] static inline void *small_alloc(struct disjoint *pool, size_t last_byte,
+                                                       size_t alignment, void *lane)
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     return small_alloc_quickly(pool->caches.slot, last_byte, &block)
                ? block
@@ -38,8 +39,8 @@ tarn_status small_free_shared(struct area *area, void *ptr);
 
 /* Frees a block of this thread's private shard, or returns false. Leaves the cache, which may be
  * NULL, as may the slab. */
-static ALWAYS_INLINE bool small_free_privately(struct thread *thread, struct cache *cache,
-                                               struct slab *slab, void *ptr)
+[[gnu::always_inline]] static inline bool
+small_free_privately(struct thread *thread, struct cache *cache, struct slab *slab, void *ptr)
 {
     size_t index = 0;
     bool is_freed = LIKELY(slab) && cache_owns(cache, slab, (uintptr_t)ptr, &index) &&
@@ -52,7 +53,7 @@ static ALWAYS_INLINE bool small_free_privately(struct thread *thread, struct cac
     return is_freed;
 }
 
-static ALWAYS_INLINE tarn_status small_free(struct area *area, void *ptr)
+[[gnu::always_inline]] static inline tarn_status small_free(struct area *area, void *ptr)
 {
     struct thread *thread = self.thread;
     struct cache *cache = thread_enter(thread, area->cache_slot);
@@ -72,7 +73,7 @@ static ALWAYS_INLINE tarn_status small_free(struct area *area, void *ptr)
 /* For an address in the region whose id is thread->recent.id. Nothing here depends on the loads
  * that showed this, so the processor starts before they are done: that is worth a fifth of a pair.
  */
-static ALWAYS_INLINE bool small_free_in_recent(struct thread *thread, void *ptr)
+[[gnu::always_inline]] static inline bool small_free_in_recent(struct thread *thread, void *ptr)
 {
     struct slab *_Atomic *page =
         (struct slab * _Atomic *)(thread->recent.word +
@@ -83,8 +84,8 @@ static ALWAYS_INLINE bool small_free_in_recent(struct thread *thread, void *ptr)
 }
 
 /* Ends the life of a block of this thread's private shard, and leaves it to the caller. */
-static ALWAYS_INLINE bool small_retire_privately(const struct area *area, struct slab *slab,
-                                                 void *ptr, size_t *index)
+[[gnu::always_inline]] static inline bool
+small_retire_privately(const struct area *area, struct slab *slab, void *ptr, size_t *index)
 {
     struct thread *thread = self.thread;
     bool is_private =

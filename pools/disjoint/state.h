@@ -28,7 +28,7 @@ struct disjoint {
 /* Steps through the heaps that exist, from NULL to NULL. */
 static inline struct heap *next_heap(struct disjoint *pool, const struct heap *current)
 {
-    struct heap *next = NULL;
+    struct heap *next = nullptr;
 
     for (size_t i = current ? current->number + 1 : 0; i < HEAP_COUNT && !next; i++)
         next = LOAD(pool->heaps[i], acquire);

@@ -9,8 +9,8 @@
 #include "pools/disjoint/area.h"
 
 /* A bit covers this much, which is the most that calloc zeroes needlessly at each end. */
-#define USED_SHIFT 14
-#define USED_BYTES ((size_t)1 << USED_SHIFT)
+constexpr int USED_SHIFT = 14;
+constexpr size_t USED_BYTES = (size_t)1 << USED_SHIFT;
 
 static inline size_t used_bit(const struct area *area, uintptr_t address)
 {

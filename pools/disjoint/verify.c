@@ -47,11 +47,11 @@ static const char *verify_heap(const struct heap *heap, struct totals *totals)
 const char *disjoint_verify(tarn_pool *pool)
 {
     struct disjoint *state = pool->state;
-    struct totals totals = {0};
+    struct totals totals = {};
     const char *problem = verify_heap(&state->caches.slabs.heap, &totals);
     size_t live_bytes = 0;
 
-    for (struct heap *heap = NULL; !problem && (heap = next_heap(state, heap));) {
+    for (struct heap *heap = nullptr; !problem && (heap = next_heap(state, heap));) {
         problem = verify_heap(heap, &totals);
         live_bytes += heap->live_bytes;
     }
@@ -65,6 +65,6 @@ const char *disjoint_verify(tarn_pool *pool)
     if (totals.backed_bytes > LOAD(pool->reserved_bytes, relaxed) ||
         (state->large.uses_ranges && totals.backed_bytes != LOAD(pool->reserved_bytes, relaxed)))
         return "reserved bytes are miscounted";
-    return pool->charged_bytes == LOAD(pool->reserved_bytes, relaxed) ? NULL
+    return pool->charged_bytes == LOAD(pool->reserved_bytes, relaxed) ? nullptr
                                                                       : "a charge was left over";
 }

@@ -8,9 +8,9 @@
 
 #include "pools/disjoint/state.h"
 
-#define YOUNG_SLAB_LIMIT (4 * KIB)
-#define YOUNG_BYTES (16 * MIB)
-#define YOUNG_ALLOCATIONS 65536 /* of exact fits: a few milliseconds in all */
+constexpr size_t YOUNG_SLAB_LIMIT = 4 * KIB;
+constexpr size_t YOUNG_BYTES = 16 * MIB;
+constexpr int YOUNG_ALLOCATIONS = 65536; /* of exact fits: a few milliseconds in all */
 
 static inline void youth_begin(struct disjoint *pool)
 {

@@ -12,34 +12,32 @@
 #include <unistd.h>
 
 /* The build renames jemalloc's public symbols, so that it is nobody's malloc. */
-extern __typeof__(mallocx) private_mallocx;
-extern __typeof__(dallocx) private_dallocx;
-extern __typeof__(mallctl) private_mallctl;
+extern typeof(mallocx) private_mallocx;
+extern typeof(dallocx) private_dallocx;
+extern typeof(mallctl) private_mallctl;
 extern bool je_opt_cache_oblivious;
 extern const char *private_malloc_conf_2_conf_harder;
 
 /* It also sends these calls of jemalloc's here. */
-__typeof__(secure_getenv) private_secure_getenv;
-__typeof__(readlink) private_readlink;
-__typeof__(pthread_key_create) private_pthread_key_create;
+typeof(secure_getenv) private_secure_getenv;
+typeof(readlink) private_readlink;
+typeof(pthread_key_create) private_pthread_key_create;
 
 /* MALLOC_CONF and /etc/malloc.conf are meant for the program's own jemalloc. */
-char *private_secure_getenv(const char *name)
+char *private_secure_getenv(const char *)
 {
-    (void)name;
-    return NULL;
+    return nullptr;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
-ssize_t private_readlink(const char *path, char *target, size_t size)
+ssize_t private_readlink(const char *, char *, size_t)
 {
-    (void)path, (void)target, (void)size;
     errno = ENOENT;
     return -1;
 }
 
 static void (*jemalloc_destructor)(void *);
-static _Thread_local bool has_left_thread TLS_MODEL;
+static thread_local bool has_left_thread TLS_MODEL;
 
 static void on_thread_exit(void *value)
 {
@@ -82,18 +80,18 @@ struct arena_config {
 };
 
 /* Between a thread's call to jemalloc and the alloc hook. */
-static _Thread_local struct {
+static thread_local struct {
     struct span offer;
     size_t wanted_size; /* 0 unless the hook has failed */
     size_t wanted_alignment;
 } exchange TLS_MODEL;
 
 /* Before lock.c registers its fork handlers: fork must take our locks first, then jemalloc's. */
-__attribute__((constructor(101))) static void start_jemalloc(void)
+[[gnu::constructor(101)]] static void start_jemalloc(void)
 {
     /* Large blocks must start on a page, with none added. 5.3.0 does not parse this option. */
     je_opt_cache_oblivious = false;
-    private_mallctl("version", NULL, NULL, NULL, 0);
+    private_mallctl("version", nullptr, nullptr, nullptr, 0);
 }
 
 void arena_greet_thread(void)
@@ -101,7 +99,7 @@ void arena_greet_thread(void)
     unsigned home = 0;
 
     /* jemalloc picks a thread's shard only along with its default arena, which this asks for. */
-    private_mallctl("thread.arena", &home, &(size_t){sizeof home}, NULL, 0);
+    private_mallctl("thread.arena", &home, &(size_t){sizeof home}, nullptr, 0);
 }
 
 /* Turns a real address into jemalloc's, or back. */
@@ -116,15 +114,14 @@ static struct arena *arena_of(extent_hooks_t *hooks)
 }
 
 static void *on_alloc(extent_hooks_t *hooks, void *at, size_t size, size_t alignment, bool *zero,
-                      bool *commit, unsigned index)
+                      bool *commit, unsigned)
 {
     struct span offer = exchange.offer;
 
-    (void)index;
     if (at || offer.size != size || offer.base % alignment != 0) {
         exchange.wanted_size = size;
         exchange.wanted_alignment = alignment;
-        return NULL;
+        return nullptr;
     }
     exchange.offer.size = 0;
     *zero = false;
@@ -133,31 +130,25 @@ static void *on_alloc(extent_hooks_t *hooks, void *at, size_t size, size_t align
 }
 
 /* From here on, false means success. */
-static bool on_dalloc(extent_hooks_t *hooks, void *base, size_t size, bool committed,
-                      unsigned index)
+static bool on_dalloc(extent_hooks_t *hooks, void *base, size_t size, bool, unsigned)
 {
     struct arena *arena = arena_of(hooks);
 
-    (void)committed, (void)index;
     pages_put(&arena->pages, (struct span){translate(arena, (uintptr_t)base), size});
     return false;
 }
 
-static bool on_split(extent_hooks_t *hooks, void *base, size_t size, size_t first, size_t second,
-                     bool committed, unsigned index)
+static bool on_split(extent_hooks_t *, void *, size_t, size_t, size_t, bool, unsigned)
 {
-    (void)hooks, (void)base, (void)size, (void)first, (void)second, (void)committed, (void)index;
     return false;
 }
 
 /* Regions may touch, but never merge. Unlike the pool's own list, the tracker needs no lock. */
-static bool on_merge(extent_hooks_t *hooks, void *first, size_t first_size, void *second,
-                     size_t second_size, bool committed, unsigned index)
+static bool on_merge(extent_hooks_t *hooks, void *, size_t, void *second, size_t, bool, unsigned)
 {
     struct arena *arena = arena_of(hooks);
     tarn_pointer_info info;
 
-    (void)first, (void)first_size, (void)second_size, (void)committed, (void)index;
     if (arena->is_closing)
         return true;
 
@@ -173,7 +164,8 @@ tarn_status arena_init(struct arena *arena, tarn_pool *pool, const tarn_provider
     arena->hooks = (extent_hooks_t){
         .alloc = on_alloc, .dalloc = on_dalloc, .split = on_split, .merge = on_merge};
 
-    int code = private_mallctl("arenas.page", &page_bytes, &(size_t){sizeof page_bytes}, NULL, 0);
+    int code =
+        private_mallctl("arenas.page", &page_bytes, &(size_t){sizeof page_bytes}, nullptr, 0);
     if (code == 0)
         code = private_mallctl("experimental.arenas_create_ext", &arena->index,
                                &(size_t){sizeof arena->index}, &config, sizeof config);
@@ -196,7 +188,7 @@ static void empty(struct arena *arena, const char *command)
 
     snprintf(name, sizeof name, "arena.%u.%s", arena->index, command);
     lock_take(&arena->purging);
-    private_mallctl(name, NULL, NULL, NULL, 0);
+    private_mallctl(name, nullptr, nullptr, nullptr, 0);
     lock_drop(&arena->purging);
 }
 
@@ -233,7 +225,7 @@ uintptr_t arena_take_pages(struct arena *arena, size_t size, size_t alignment)
         return base;
 
     /* jemalloc's free extents may fit once they are joined to the spare pages around them. */
-    tarn_pool_collect(arena->pages.pool, NULL);
+    tarn_pool_collect(arena->pages.pool, nullptr);
     empty(arena, "purge");
     base = pages_take_spare(&arena->pages, size, alignment);
     return base ? base : pages_grow(&arena->pages, size, alignment);

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 /* The most that one bin holds. A full cache then has a little over 2 MiB. */
-#define BIN_BYTES (128 * KIB)
+constexpr size_t BIN_BYTES = 128 * KIB;
 
 /* How many blocks of the class a thread may keep. */
 static size_t bin_limit(const struct caches *caches, unsigned size_class)
@@ -32,7 +32,7 @@ static void set_slot(struct cache *cache, struct cache *content)
 
 static void cache_delete(struct cache *cache)
 {
-    set_slot(cache, NULL);
+    set_slot(cache, nullptr);
     list_remove(&cache->item.in_thread);
     list_remove(&cache->in_caches);
     munmap(cache, sizeof *cache);
@@ -68,7 +68,8 @@ static void cache_create(struct caches *caches, struct thread *thread)
 static size_t prepare(struct caches *caches, unsigned size_class)
 {
     size_t limit = bin_limit(caches, size_class);
-    struct thread *thread = limit && caches->slot != NO_SLOT && !self.exiting ? thread_get() : NULL;
+    struct thread *thread =
+        limit && caches->slot != NO_SLOT && !self.exiting ? thread_get() : nullptr;
 
     if (!thread)
         return 0;
@@ -90,7 +91,7 @@ void *cache_refill_and_pop(struct caches *caches, unsigned size_class)
     size_t count = heap_take(heap, size_class, heap_class_size(heap, 1), blocks, wanted);
 
     if (count == 0)
-        return NULL;
+        return nullptr;
     while (count > 1 && cache_push(caches, size_class, blocks[count - 1]))
         count--;
     if (count > 1)
@@ -135,7 +136,7 @@ static void drain_others(struct caches *caches)
 
     LIST_FOR_EACH (struct cache, cache, &caches->list, in_caches) {
         has_others |= cache->thread != self.thread;
-        set_slot(cache, NULL);
+        set_slot(cache, nullptr);
     }
 
     bool is_fenced = has_others && os_fence_threads();
@@ -161,7 +162,7 @@ void caches_flush(struct caches *caches, bool all_threads)
 
 struct cache_counts caches_count(struct caches *caches)
 {
-    struct cache_counts counts = {0};
+    struct cache_counts counts = {};
 
     lock_take(global_lock(RANK_CACHES));
     LIST_FOR_EACH (struct cache, cache, &caches->list, in_caches) {

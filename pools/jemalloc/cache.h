@@ -7,9 +7,9 @@
 #include "base/thread.h"
 #include "heap.h"
 
-#define LARGEST_CACHED (14 * KIB) /* jemalloc's last class that shares pages */
-#define CACHE_BINS 36             /* one past that size's class at the least unit, 16 bytes */
-#define BIN_BLOCKS 64
+constexpr size_t LARGEST_CACHED = 14 * KIB; /* jemalloc's last class that shares pages */
+constexpr int CACHE_BINS = 36; /* one past that size's class at the least unit, 16 bytes */
+constexpr int BIN_BLOCKS = 64;
 
 struct caches {
     struct heap heap;
@@ -46,8 +46,8 @@ struct cache_counts caches_count(struct caches *caches);
 void *cache_refill_and_pop(struct caches *caches, unsigned size_class);
 void cache_spill_and_push(struct caches *caches, unsigned size_class, struct block block);
 
-static ALWAYS_INLINE bool cache_pop(struct caches *caches, unsigned size_class, struct block *block,
-                                    bool is_allocation)
+[[gnu::always_inline]] static inline bool cache_pop(struct caches *caches, unsigned size_class,
+                                                    struct block *block, bool is_allocation)
 {
     struct thread *thread = self.thread;
     struct cache *cache = thread_enter(thread, caches->slot);
@@ -63,7 +63,8 @@ static ALWAYS_INLINE bool cache_pop(struct caches *caches, unsigned size_class, 
     return count > 0;
 }
 
-static ALWAYS_INLINE bool cache_push(struct caches *caches, unsigned size_class, struct block block)
+[[gnu::always_inline]] static inline bool cache_push(struct caches *caches, unsigned size_class,
+                                                     struct block block)
 {
     struct thread *thread = self.thread;
     struct cache *cache = thread_enter(thread, caches->slot);

@@ -72,7 +72,7 @@ size_t heap_take(struct heap *heap, unsigned size_class, size_t alignment, struc
 {
     struct pages *pages = &heap->arena.pages;
     size_t size = heap_class_size(heap, size_class);
-    struct region *region = NULL;
+    struct region *region = nullptr;
     size_t taken = 0;
 
     for (; taken < count; taken++) {
@@ -142,5 +142,5 @@ void *heap_find_block(tarn_region *tracked, const void *ptr, size_t *size)
     uintptr_t start = nearest_start(region, (uintptr_t)ptr);
 
     *size = start ? live_size(region, start) : 0;
-    return (uintptr_t)ptr - start < *size ? (void *)start : NULL;
+    return (uintptr_t)ptr - start < *size ? (void *)start : nullptr;
 }

@@ -8,14 +8,14 @@
 #include "arena.h"
 
 /* Four classes to a doubling: every one is also jemalloc's, so no size is rounded twice. */
-#define CLASS_STEP_BITS 2
-#define HEAP_CLASSES (ADDRESS_BITS << CLASS_STEP_BITS)
+constexpr int CLASS_STEP_BITS = 2;
+constexpr int HEAP_CLASSES = ADDRESS_BITS << CLASS_STEP_BITS;
 
 struct heap {
     struct arena arena;
     size_t capacity;
-    _Alignas(64) atomic_size_t taken_bytes; /* live, or in a thread's cache */
-    _Atomic uint64_t allocations;           /* all but those that living threads' caches served */
+    alignas(64) atomic_size_t taken_bytes; /* live, or in a thread's cache */
+    _Atomic uint64_t allocations;          /* all but those that living threads' caches served */
     atomic_size_t taken_blocks[HEAP_CLASSES];
     atomic_size_t lone_blocks; /* see take_lone */
 };
@@ -38,18 +38,19 @@ static inline size_t heap_class_size(const struct heap *heap, unsigned size_clas
 }
 
 /* NULL if no block can start at the address. */
-static ALWAYS_INLINE _Atomic uint8_t *region_state(const struct region *region, uintptr_t address)
+[[gnu::always_inline]] static inline _Atomic uint8_t *region_state(const struct region *region,
+                                                                   uintptr_t address)
 {
     size_t offset = address - region->tracked.base;
     unsigned shift = region->pages->unit_shift;
 
     if (UNLIKELY(offset >= region->capacity || offset >> shift << shift != offset))
-        return NULL;
+        return nullptr;
     return &region->states[offset >> shift];
 }
 
 /* Relaxed, since whoever frees or asks about the block must first be told its address. */
-static ALWAYS_INLINE void *block_hand_out(struct block block, unsigned size_class)
+[[gnu::always_inline]] static inline void *block_hand_out(struct block block, unsigned size_class)
 {
     STORE(*block.state, (uint8_t)size_class, relaxed);
     return (void *)block.address;

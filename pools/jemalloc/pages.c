@@ -8,11 +8,11 @@
 #include <string.h>
 
 /* Whole gibibytes, in which Tarn finds the owner of an address fastest. */
-#define RANGE_BYTES (4 * GIB)
+constexpr size_t RANGE_BYTES = 4 * GIB;
 
 /* A grant is an eighth of what the pool has, within these bounds, so that there are few. */
-#define LEAST_GRANT (2 * MIB)
-#define LARGEST_GRANT (256 * MIB)
+constexpr size_t LEAST_GRANT = 2 * MIB;
+constexpr size_t LARGEST_GRANT = 256 * MIB;
 
 void pages_init(struct pages *pages, tarn_pool *pool, const tarn_provider_info *memory,
                 size_t page_bytes)
@@ -130,7 +130,7 @@ static struct region *find_region(struct pages *pages, uintptr_t address)
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages)
         if (region_has(region, address))
             return region;
-    __builtin_unreachable(); /* a region stays while any of its pages is claimed */
+    unreachable(); /* a region stays while any of its pages is claimed */
 }
 
 struct region *pages_region_of(struct pages *pages, uintptr_t address)
@@ -215,7 +215,7 @@ struct growth {
 
 static struct growth claim_vacant(struct pages *pages, size_t size, size_t alignment)
 {
-    struct growth growth = {0};
+    struct growth growth = {};
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
@@ -264,7 +264,7 @@ uintptr_t pages_grow(struct pages *pages, size_t size, size_t alignment)
 /* Claims a grant that is wholly spare, and takes it off the list. */
 static struct region *claim_idle_grant(struct pages *pages)
 {
-    struct region *found = NULL;
+    struct region *found = nullptr;
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->regions, in_pages) {
@@ -297,7 +297,7 @@ static tarn_status release_grants(struct pages *pages, size_t bytes)
 static struct span claim_idle_granules(struct region *range, uintptr_t from)
 {
     struct pages *pages = range->pages;
-    struct span run = {0};
+    struct span run = {};
 
     lock_take(&pages->lock);
     if ((run.base = set_search(range, &range->spare, from, pages->granule, pages->granule))) {
@@ -319,7 +319,7 @@ static tarn_status release_granules(struct pages *pages, size_t bytes)
     lock_drop(&pages->lock);
 
     for (; range; range = LIST_NEXT(range, struct region, in_pages)) {
-        struct span run = {0};
+        struct span run = {};
 
         while (bytes > 0 && (run = claim_idle_granules(range, run.base + run.size)).size > 0) {
             size_t gone = bytes;

@@ -8,7 +8,7 @@
 
 #include <tarn/plugin.h>
 
-#define CHUNK_PAGES 2048
+constexpr int CHUNK_PAGES = 2048;
 
 struct page_set {
     bitmap_word *bits;

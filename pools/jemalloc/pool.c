@@ -5,20 +5,19 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define LEAST_UNIT 16
+constexpr int LEAST_UNIT = 16;
 
 struct jemalloc_pool {
     struct caches caches;
     uint8_t classes[LARGEST_CACHED / LEAST_UNIT + 1]; /* by size, rounded up to the least unit */
 };
 
-static tarn_status pool_create(tarn_pool *handle, void *argument, void **state)
+static tarn_status pool_create(tarn_pool *handle, void *, void **state)
 {
     tarn_provider_info memory;
     tarn_setting growth;
     tarn_setting thread_cache;
 
-    (void)argument;
     if (tarn_setting_get(handle, "growth", &growth) != TARN_OK ||
         tarn_setting_get(handle, "thread_cache", &thread_cache) != TARN_OK)
         return tarn_last_status();
@@ -62,19 +61,19 @@ static void *pool_alloc(void *state, size_t size, size_t alignment)
     if (size > heap->capacity || alignment > heap->capacity) {
         tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu bytes at alignment %zu is more than there is",
                   size, alignment);
-        return NULL;
+        return nullptr;
     }
 
     unsigned size_class = heap_class_of(heap, size);
     if (alignment > heap_class_size(heap, 1))
         return heap_take(heap, size_class, alignment, &block, 1) ? block_hand_out(block, size_class)
-                                                                 : NULL;
+                                                                 : nullptr;
     if (size_class < CACHE_BINS && cache_pop(caches, size_class, &block, true))
         return block_hand_out(block, size_class);
     return cache_refill_and_pop(caches, size_class);
 }
 
-static NOINLINE void *alloc_slowly(struct jemalloc_pool *pool, size_t size)
+[[gnu::noinline]] static void *alloc_slowly(struct jemalloc_pool *pool, size_t size)
 {
     struct heap *heap = &pool->caches.heap;
     void *block = pool_alloc(pool, size, heap_class_size(heap, 1));
@@ -96,8 +95,8 @@ static void *pool_alloc_plain(void *state, size_t size)
     return alloc_slowly(pool, size);
 }
 
-static NOINLINE tarn_status free_slowly(struct caches *caches, unsigned size_class,
-                                        struct block block)
+[[gnu::noinline]] static tarn_status free_slowly(struct caches *caches, unsigned size_class,
+                                                 struct block block)
 {
     cache_spill_and_push(caches, size_class, block);
     return TARN_OK;
@@ -175,7 +174,7 @@ static const tarn_pool_ops jemalloc_pool_ops = {
     .settings = "growth,thread_cache,decay=never,idle_limit=none",
 };
 
-__attribute__((constructor)) static void register_pool(void)
+[[gnu::constructor]] static void register_pool(void)
 {
     tarn_pool_register(&jemalloc_pool_ops);
 }

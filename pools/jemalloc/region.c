@@ -10,7 +10,7 @@
 
 #include <sys/mman.h>
 
-#define OTHER_HALF (SIZE_LIMIT / 2)
+constexpr size_t OTHER_HALF = SIZE_LIMIT / 2;
 
 static struct list all_regions; /* guarded by the RANK_REGIONS lock */
 
@@ -44,7 +44,7 @@ static struct region *tables_create(struct pages *pages, size_t capacity)
 
     if (!region) {
         tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "cannot map %zu bytes for a region's tables", bytes);
-        return NULL;
+        return nullptr;
     }
     madvise(region, bytes, MADV_NOHUGEPAGE); /* a large block touches one byte */
     region->pages = pages;
@@ -62,7 +62,7 @@ static struct region *tables_create(struct pages *pages, size_t capacity)
 static struct region *tables_get(struct pages *pages, size_t size)
 {
     size_t capacity = (size_t)2 << highest_bit(size - 1);
-    struct region *found = NULL;
+    struct region *found = nullptr;
 
     lock_take(&pages->lock);
     LIST_FOR_EACH (struct region, region, &pages->retired, in_pages) {
@@ -123,14 +123,14 @@ struct region *region_open(struct pages *pages, size_t size, size_t alignment)
     struct region *region = tables_get(pages, size);
 
     if (!region)
-        return NULL;
+        return nullptr;
 
     tarn_status status = pages->granule
                              ? tarn_region_reserve(pages->pool, size, &region->tracked)
                              : tarn_region_acquire(pages->pool, size, alignment, &region->tracked);
     if (status != TARN_OK) {
         tables_retire(region);
-        return NULL;
+        return nullptr;
     }
     if (enlist(region))
         return region;
@@ -145,7 +145,7 @@ struct region *region_open(struct pages *pages, size_t size, size_t alignment)
               "pool '%s' cannot use memory of another jemalloc pool: they nest only two deep, and "
               "the inner one must have all its memory from such a pool",
               tarn_pool_name(pages->pool));
-    return NULL;
+    return nullptr;
 }
 
 tarn_status region_close(struct region *region)

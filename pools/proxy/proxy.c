@@ -23,12 +23,11 @@ struct block {
     struct link in_proxy;
 };
 
-static tarn_status proxy_create(tarn_pool *pool, void *argument, void **state)
+static tarn_status proxy_create(tarn_pool *pool, void *, void **state)
 {
     struct proxy *proxy = META_NEW(struct proxy);
     tarn_provider_info info;
 
-    (void)argument;
     if (!proxy)
         return TARN_ERROR_OUT_OF_MEMORY;
     tarn_provider_get_info(tarn_pool_provider(pool), &info);
@@ -94,10 +93,10 @@ static void *proxy_alloc(void *state, size_t size, size_t alignment)
 
     struct block *block = block_get(proxy);
     if (!block)
-        return NULL;
+        return nullptr;
     if (tarn_region_acquire(proxy->pool, size, alignment, &block->region) != TARN_OK) {
         block_put(block);
-        return NULL;
+        return nullptr;
     }
 
     uintptr_t base = block->region.base;
@@ -125,11 +124,10 @@ static tarn_status proxy_free(tarn_region *region, void *ptr)
     return TARN_OK;
 }
 
-static void *proxy_find_block(tarn_region *region, const void *ptr, size_t *size)
+static void *proxy_find_block(tarn_region *region, const void *, size_t *size)
 {
     uintptr_t base = LOAD(CONTAINER_OF(region, struct block, region)->live_base, acquire);
 
-    (void)ptr;
     *size = region->size;
     return (void *)base;
 }
@@ -162,12 +160,19 @@ static void proxy_census(void *state, tarn_census *census)
 
 #define HONOURED "thread_cache=0,slab_limit=0,decay=0,idle_limit=0,largest_pooled=0,alignment"
 
-#define PROXY_OPS(type_name, create_function)                                                   \
-    {                                                                                           \
-        .version = TARN_POOL_OPS_VERSION, .name = (type_name), .create = (create_function),     \
-        .destroy = proxy_destroy, .alloc = proxy_alloc, .free = proxy_free,                     \
-        .usable_size = proxy_usable_size, .find_block = proxy_find_block, .stats = proxy_stats, \
-        .census = proxy_census, .settings = HONOURED,                                           \
+#define PROXY_OPS(type_name, create_function) \
+    {                                         \
+        .version = TARN_POOL_OPS_VERSION,     \
+        .name = (type_name),                  \
+        .create = (create_function),          \
+        .destroy = proxy_destroy,             \
+        .alloc = proxy_alloc,                 \
+        .free = proxy_free,                   \
+        .usable_size = proxy_usable_size,     \
+        .find_block = proxy_find_block,       \
+        .stats = proxy_stats,                 \
+        .census = proxy_census,               \
+        .settings = HONOURED,                 \
     }
 
 const tarn_pool_ops proxy_pool_ops = PROXY_OPS("proxy", proxy_create);

@@ -9,6 +9,6 @@ extern const tarn_pool_ops proxy_pool_ops;
 extern const tarn_pool_ops exact_pool_ops;
 
 /* The label of their regions, for a pool that mixes them with its own. */
-#define PROXY_LABEL 1
+constexpr int PROXY_LABEL = 1;
 
 #endif

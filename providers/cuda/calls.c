@@ -10,15 +10,15 @@ static const struct symbol symbols[] = {
 };
 
 struct driver_library cuda_library = {
-    .library = {.sonames = (const char *const[]){"libcuda.so.1", NULL},
+    .library = {.sonames = (const char *const[]){"libcuda.so.1", nullptr},
                 .symbols = symbols,
                 .symbol_count = COUNT_OF(symbols)},
 };
 
 tarn_status cuda_fail(const char *function, CUresult result)
 {
-    const char *name = NULL;
-    const char *text = NULL;
+    const char *name = nullptr;
+    const char *text = nullptr;
 
     cuda_calls.cuGetErrorName(result, &name);
     cuda_calls.cuGetErrorString(result, &text);

@@ -40,7 +40,7 @@ typedef CUresult capture_info_function(CUstream stream, CUstreamCaptureStatus *s
     X(cuMemExportToShareableHandle) X(cuMemImportFromShareableHandle)
 /* clang-format on */
 
-extern __attribute__((visibility("hidden"))) struct cuda_calls {
+[[gnu::visibility("hidden")]] extern struct cuda_calls {
     FUNCTIONS(DECLARE)
     advise_function *advise;
     capture_info_function *capture_info;
@@ -50,7 +50,7 @@ extern struct driver_library cuda_library;
 
 COLD tarn_status cuda_fail(const char *function, CUresult result);
 
-static ALWAYS_INLINE tarn_status check(const char *function, CUresult result)
+[[gnu::always_inline]] static inline tarn_status check(const char *function, CUresult result)
 {
     return LIKELY(result == CUDA_SUCCESS) ? TARN_OK : cuda_fail(function, result);
 }

@@ -24,7 +24,7 @@ static tarn_status cuda_enter(const tarn_device *device, struct driver_scope *sc
 
     TRY(CALL(cuCtxPushCurrent_v2, device->info.native_context));
     if (CALL(cuThreadExchangeStreamCaptureMode, &mode) != TARN_OK) {
-        cuda_calls.cuCtxPopCurrent_v2(&(CUcontext){NULL});
+        cuda_calls.cuCtxPopCurrent_v2(&(CUcontext){nullptr});
         return self.status;
     }
     scope->capture_mode = (int)mode;
@@ -34,7 +34,7 @@ static tarn_status cuda_enter(const tarn_device *device, struct driver_scope *sc
 static void cuda_leave(const tarn_device *device, const struct driver_scope *scope)
 {
     cuda_calls.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){scope->capture_mode});
-    cuda_calls.cuCtxPopCurrent_v2(&(CUcontext){NULL});
+    cuda_calls.cuCtxPopCurrent_v2(&(CUcontext){nullptr});
 }
 
 static bool has(const tarn_device *device, CUdevice_attribute attribute)
@@ -137,7 +137,7 @@ static tarn_status cuda_open(tarn_device *device)
 
 static tarn_status cuda_free_bytes(const tarn_device *device, size_t *bytes)
 {
-    return CALL(cuMemGetInfo_v2, bytes, &(size_t){0});
+    return CALL(cuMemGetInfo_v2, bytes, &(size_t){});
 }
 
 static tarn_status cuda_alloc(const tarn_device *device, const struct memory_sort *sort,
@@ -277,7 +277,7 @@ static tarn_status cuda_capture_id(const tarn_device *device, void *stream, uint
     TRY(CALL(cuStreamIsCapturing, stream, &status));
     if (UNLIKELY(status != CU_STREAM_CAPTURE_STATUS_NONE))
         TRY(check("cuStreamGetCaptureInfo",
-                  cuda_calls.capture_info(stream, &status, &capture, NULL, NULL, NULL)));
+                  cuda_calls.capture_info(stream, &status, &capture, nullptr, nullptr, nullptr)));
     *id = capture_id_of((int)status, capture);
     return TARN_OK;
 }

@@ -82,9 +82,9 @@ tarn_status cuda_peer_disable(const tarn_device *device, const tarn_device *owne
 
 tarn_status cuda_export_grant(const tarn_device *device, void *base, struct exported_grant *grant)
 {
-    CUipcMemHandle handle = {0};
+    CUipcMemHandle handle = {};
 
-    _Static_assert(sizeof handle == sizeof grant->bytes, "a handle fills a grant's bytes");
+    static_assert(sizeof handle == sizeof grant->bytes, "a handle fills a grant's bytes");
     TRY(CALL(cuIpcGetMemHandle, &handle, (CUdeviceptr)base));
     memcpy(grant->bytes, &handle, sizeof handle);
     grant->descriptor = -1;

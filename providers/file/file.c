@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Without file_size, a file may grow by its share of the addresses, but by no less than this. */
-#define LEAST_GROWTH GIB
+constexpr size_t LEAST_GROWTH = GIB;
 
 struct file {
     struct storage storage;
@@ -98,11 +98,10 @@ static void file_destroy(void *state)
     META_DELETE(file);
 }
 
-static tarn_status file_export(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part)
+static tarn_status file_export(void *state, void *base, const uint64_t *, tarn_ipc_part *part)
 {
     const struct file *file = state;
 
-    (void)piece;
     if (file->storage.sort == STORAGE_PRIVATE)
         return tarn_fail(TARN_ERROR_UNSUPPORTED, "blocks with file_mode=private cannot be shared");
     mapping_export((struct file_location){file->storage.descriptor, offset_in(file, base),
@@ -169,7 +168,7 @@ static bool map_with(const struct file *file, size_t size, int flags)
 /* Tried apart, because a refused fixed mapping may leave a gap for another thread to fill. */
 static bool is_on_dax(const struct storage *storage)
 {
-    void *probe = mmap(NULL, storage->page_size, PROT_READ, MAP_SHARED_VALIDATE | MAP_SYNC,
+    void *probe = mmap(nullptr, storage->page_size, PROT_READ, MAP_SHARED_VALIDATE | MAP_SYNC,
                        storage->descriptor, 0);
 
     return probe != MAP_FAILED && munmap(probe, storage->page_size) == 0;
@@ -208,7 +207,7 @@ static tarn_status create_on_storage(struct file *file, tarn_device *device,
     TRY(map_window(file, end));
     file->start = start;
     if (start < end)
-        TRY(tarn_provider_create_fixed(file->window + start, end - start, NULL, &file->space));
+        TRY(tarn_provider_create_fixed(file->window + start, end - start, nullptr, &file->space));
 
     tarn_provider_info info = {.device = device, .capacity = end - min_size(start, end)};
     TRY(tarn_provider_create_custom(&file_ops, file, &info, provider));

@@ -17,7 +17,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define PRIVATE_TO_USER 0600
+constexpr int PRIVATE_TO_USER = 0600;
 
 tarn_status storage_fail(const struct storage *storage, const char *action)
 {

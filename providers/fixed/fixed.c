@@ -5,8 +5,8 @@
 #include "provider/provider.h"
 #include "tracker/tracker.h"
 
-#define CELL_COUNT 16384
-#define UNIT ((size_t)1 << BIN_UNIT_BITS)
+constexpr int CELL_COUNT = 16384;
+constexpr size_t UNIT = (size_t)1 << BIN_UNIT_BITS;
 
 struct fixed {
     struct record *pinned;        /* the tracked region that holds the buffer, if any */
@@ -25,7 +25,7 @@ static tarn_status fixed_alloc(void *state, size_t size, size_t alignment, void 
     lock_take(&fixed->lock);
     tarn_status status = store_prepare(&fixed->store);
     struct extent *extent =
-        status == TARN_OK ? bins_find(&fixed->idle, size, alignment, SIZE_MAX) : NULL;
+        status == TARN_OK ? bins_find(&fixed->idle, size, alignment, SIZE_MAX) : nullptr;
     if (extent) {
         *base = (void *)align_up(extent->base, alignment);
         span_index(extent_take(&fixed->store, extent, (uintptr_t)*base, size));
@@ -42,7 +42,7 @@ static bool is_granted(const struct span *span, uintptr_t start, uintptr_t end)
 {
     if (start % UNIT != 0 || start >= end || start < span->base || end > span->base + span->size)
         return false;
-    for (const struct extent *grant = NULL; start < end; start = grant->base + grant->size)
+    for (const struct extent *grant = nullptr; start < end; start = grant->base + grant->size)
         if (!(grant = span_block_around(span, start)))
             return false;
     return true;
@@ -156,7 +156,7 @@ static tarn_status fixed_open(struct fixed *fixed, void *base, size_t size)
 static tarn_status create_provider(struct fixed *fixed, void *base, const tarn_provider_info *info,
                                    tarn_provider **provider)
 {
-    tarn_provider_info memory = info ? *info : (tarn_provider_info){0};
+    tarn_provider_info memory = info ? *info : (tarn_provider_info){};
 
     memory.granule = 0;
     memory.capacity = fixed->span.size;

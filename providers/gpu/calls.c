@@ -3,9 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+static int read_load_count(struct dl_phdr_info *info, size_t, void *count)
 {
-    (void)size;
     *(uint64_t *)count = info->dlpi_adds;
     return 1;
 }

@@ -5,7 +5,7 @@
 #include "base/library.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
-#define DECLARE(function) __typeof__(function) *function;
+#define DECLARE(function) typeof(function) *function;
 
 struct driver_library {
     struct library library;

@@ -166,7 +166,7 @@ static void gpu_destroy(void *state)
 }
 
 /* Marks a part whose descriptor is a piece's, and so this provider's to close. */
-#define IS_PIECE_BYTE sizeof(struct exported_grant)
+constexpr size_t IS_PIECE_BYTE = sizeof(struct exported_grant);
 
 static tarn_status gpu_export(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part)
 {
@@ -178,7 +178,7 @@ static tarn_status gpu_export(void *state, void *base, const uint64_t *piece, ta
                          "memory of kind %s cannot be exported: use kind=device, or the device "
                          "'host' with mapping=shared",
                          tarn_kind_name(gpu->sort.kind));
-    part->bytes[IS_PIECE_BYTE] = piece != NULL;
+    part->bytes[IS_PIECE_BYTE] = piece != nullptr;
     if (piece) {
         if (DEVICE_CALL(gpu->device, piece_export, *piece, &part->descriptor) == TARN_OK) {
             part->descriptor = descriptor_lift(part->descriptor);
@@ -220,12 +220,12 @@ static pthread_mutex_t import_turn = PTHREAD_MUTEX_INITIALIZER;
 
 static void in_forked_child(void)
 {
-    pthread_mutex_init(&import_turn, NULL);
+    pthread_mutex_init(&import_turn, nullptr);
 }
 
-__attribute__((constructor(101))) static void follow_forks(void)
+[[gnu::constructor(101)]] static void follow_forks(void)
 {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(nullptr, nullptr, in_forked_child);
 }
 
 /* Returns the thread's cancel state, for end_turn. */
@@ -256,11 +256,8 @@ static tarn_status gpu_open(void *state, const tarn_ipc_part *part, void **base,
     return status;
 }
 
-static tarn_status gpu_close(void *state, void *base, size_t size, uint64_t handle)
+static tarn_status gpu_close(void *state, void *base, size_t, uint64_t)
 {
-    (void)size;
-    (void)handle;
-
     int cancel_state = begin_turn();
     tarn_status status = DEVICE_CALL(((struct gpu *)state)->device, import_end, base);
     end_turn(cancel_state);
@@ -360,5 +357,5 @@ tarn_status gpu_provider_create(tarn_device *device, const struct settings *sett
 
 const struct pages *gpu_provider_pages(const tarn_provider *provider)
 {
-    return provider->ops == &gpu_ops ? &((const struct gpu *)provider->state)->pages : NULL;
+    return provider->ops == &gpu_ops ? &((const struct gpu *)provider->state)->pages : nullptr;
 }

@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 /* hipRuntimeGetVersion gives, for example, 60342134 for 6.3. */
-#define ROCM_MAJOR_UNIT 10000000
+constexpr int ROCM_MAJOR_UNIT = 10000000;
 
 #define ATTRIBUTE_VIRTUAL_MEMORY ((hipDeviceAttribute_t)89)
 
@@ -29,7 +29,7 @@ typedef union piece_properties {
 } piece_properties;
 
 /* From this version an import takes the descriptor itself, and before it the address of one. */
-#define ROCM_DESCRIPTOR_BY_VALUE 70100000
+constexpr int ROCM_DESCRIPTOR_BY_VALUE = 70100000;
 
 /* hipIpcMemLazyEnablePeerAccess, the only flag that opening a handle accepts. */
 #define IPC_OPEN_FLAG(major) ((major) >= 6 ? 1U : 0U)
@@ -45,12 +45,12 @@ typedef union pointer_attributes {
 } pointer_attributes;
 
 #if HIP_VERSION_MAJOR >= 6
-_Static_assert(ATTRIBUTE_VIRTUAL_MEMORY == hipDeviceAttributeVirtualMemoryManagementSupported &&
-                   offsetof(piece_properties, location) ==
-                       offsetof(hipMemAllocationProp, location) &&
-                   offsetof(piece_properties, is_for_rdma) ==
-                       offsetof(hipMemAllocationProp, allocFlags.gpuDirectRDMACapable),
-               "these agree with the header");
+static_assert(ATTRIBUTE_VIRTUAL_MEMORY == hipDeviceAttributeVirtualMemoryManagementSupported &&
+                  offsetof(piece_properties, location) ==
+                      offsetof(hipMemAllocationProp, location) &&
+                  offsetof(piece_properties, is_for_rdma) ==
+                      offsetof(hipMemAllocationProp, allocFlags.gpuDirectRDMACapable),
+              "these agree with the header");
 #endif
 
 #endif

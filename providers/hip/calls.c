@@ -10,7 +10,7 @@ static const struct symbol symbols[] = {
 
 struct driver_library hip_runtime_library = {
     .library = {.sonames = (const char *const[]){"libamdhip64.so.7", "libamdhip64.so.6",
-                                                 "libamdhip64.so.5", NULL},
+                                                 "libamdhip64.so.5", nullptr},
                 .symbols = symbols,
                 .symbol_count = COUNT_OF(symbols)},
 };

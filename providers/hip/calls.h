@@ -30,7 +30,7 @@
     X(hipMemExportToShareableHandle) X(hipMemImportFromShareableHandle)
 /* clang-format on */
 
-extern __attribute__((visibility("hidden"))) struct hip_calls {
+[[gnu::visibility("hidden")]] extern struct hip_calls {
     FUNCTIONS(DECLARE)
     hipError_t (*hipStreamGetId)(hipStream_t stream, unsigned long long *id); /* late ROCm 7 */
     atomic_int version;        /* set before any device is opened, always to the same value */

@@ -106,7 +106,7 @@ static tarn_status adopt(tarn_device_info *info)
 static tarn_status hip_open(tarn_device *device)
 {
     tarn_device_info *info = &device->info;
-    hipUUID uuid = {0};
+    hipUUID uuid = {};
     char bus_id[TARN_PCI_TEXT_BYTES];
 
     if (device->is_adopted)
@@ -128,7 +128,7 @@ static tarn_status hip_open(tarn_device *device)
 
 static tarn_status hip_free_bytes(const tarn_device *device, size_t *bytes)
 {
-    return CALL(hipMemGetInfo, bytes, &(size_t){0});
+    return CALL(hipMemGetInfo, bytes, &(size_t){});
 }
 
 static tarn_status hip_alloc(const tarn_device *device, const struct memory_sort *sort, size_t size,
@@ -159,7 +159,7 @@ static tarn_status hip_free(const tarn_device *device, const struct memory_sort 
 static tarn_status hip_reserve(const tarn_device *device, size_t size, size_t alignment,
                                void **base)
 {
-    return CALL(hipMemAddressReserve, base, size, alignment, NULL, 0);
+    return CALL(hipMemAddressReserve, base, size, alignment, nullptr, 0);
 }
 
 static tarn_status hip_unreserve(const tarn_device *device, void *base, size_t size)
@@ -170,7 +170,7 @@ static tarn_status hip_unreserve(const tarn_device *device, void *base, size_t s
 static tarn_status hip_piece_create(const tarn_device *device, size_t size, uint64_t *piece)
 {
     piece_properties properties = properties_of(device);
-    hipMemGenericAllocationHandle_t handle = NULL;
+    hipMemGenericAllocationHandle_t handle = nullptr;
 
     TRY(CALL(hipMemCreate, &handle, size, &properties.native, 0));
     *piece = (uintptr_t)handle;
@@ -316,7 +316,7 @@ static tarn_status hip_stream_destroy(const tarn_device *device, void *stream)
 static tarn_status hip_stream_sync(const tarn_device *device, void *stream)
 {
     hipError_t result = QUIETLY(hipStreamSynchronize, stream);
-    struct event event = {0};
+    struct event event = {};
 
     if (!must_poll(result))
         return check("hipStreamSynchronize", result);

@@ -21,7 +21,7 @@ bool hip_identify(const tarn_device *asker, const void *ptr, struct foreign_memo
 
     hipError_t result = QUIETLY(hipPointerGetAttributes, &found.native, ptr);
     if (result == hipErrorInvalidDevice || result == hipErrorNoDevice)
-        (void)hip_count_devices(&(int){0});
+        (void)hip_count_devices(&(int){});
     if (result != hipSuccess)
         return false;
     if (found.native.isManaged)
@@ -86,9 +86,9 @@ tarn_status hip_peer_disable(const tarn_device *device, const tarn_device *owner
 
 tarn_status hip_export_grant(const tarn_device *device, void *base, struct exported_grant *grant)
 {
-    hipIpcMemHandle_t handle = {0};
+    hipIpcMemHandle_t handle = {};
 
-    _Static_assert(sizeof handle == sizeof grant->bytes, "a handle fills a grant's bytes");
+    static_assert(sizeof handle == sizeof grant->bytes, "a handle fills a grant's bytes");
     TRY(CALL(hipIpcGetMemHandle, &handle, base));
     memcpy(grant->bytes, &handle, sizeof handle);
     grant->descriptor = -1;
@@ -119,7 +119,7 @@ tarn_status hip_piece_import(const tarn_device *device, int descriptor, size_t s
                              uint64_t *piece)
 {
     bool is_by_value = LOAD(hip_calls.version, relaxed) >= ROCM_DESCRIPTOR_BY_VALUE;
-    hipMemGenericAllocationHandle_t handle = NULL;
+    hipMemGenericAllocationHandle_t handle = nullptr;
 
     TRY(CALL(hipMemImportFromShareableHandle, &handle,
              is_by_value ? (void *)(intptr_t)descriptor : &descriptor,

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define LEAST_GRANULE (64 * KIB)
+constexpr size_t LEAST_GRANULE = 64 * KIB;
 
 static tarn_status host_count(int *count)
 {
@@ -47,15 +47,13 @@ static tarn_status host_back(void *state, void *base, size_t size, uint64_t *han
     return pages_back(state, base, size);
 }
 
-static tarn_status host_unback(void *state, void *base, size_t size, uint64_t handle)
+static tarn_status host_unback(void *state, void *base, size_t size, uint64_t)
 {
-    (void)handle;
     return pages_unback(state, base, size);
 }
 
-static size_t host_free_bytes(void *state)
+static size_t host_free_bytes(void *)
 {
-    (void)state;
     return os_free_bytes();
 }
 
@@ -65,11 +63,10 @@ static void host_destroy(void *state)
     META_DELETE((struct pages *)state);
 }
 
-static tarn_status host_export(void *state, void *base, const uint64_t *piece, tarn_ipc_part *part)
+static tarn_status host_export(void *state, void *base, const uint64_t *, tarn_ipc_part *part)
 {
     const struct pages *pages = state;
 
-    (void)piece;
     if (pages->descriptor < 0)
         return tarn_fail(TARN_ERROR_UNSUPPORTED,
                          "the pool's pages are private to this process: use mapping=shared or "
@@ -108,7 +105,7 @@ tarn_status host_provider_create(tarn_device *device, const struct settings *set
 {
     struct pages *pages = META_NEW(struct pages);
 
-    if (!pages || pages_open(pages, settings, NULL) != TARN_OK) {
+    if (!pages || pages_open(pages, settings, nullptr) != TARN_OK) {
         META_DELETE(pages);
         return self.status;
     }
@@ -130,5 +127,5 @@ tarn_status host_provider_create(tarn_device *device, const struct settings *set
 
 const struct pages *host_provider_pages(const tarn_provider *provider)
 {
-    return provider->ops == &host_ops ? provider->state : NULL;
+    return provider->ops == &host_ops ? provider->state : nullptr;
 }

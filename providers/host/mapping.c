@@ -23,12 +23,11 @@ void mapping_export(struct file_location location, tarn_ipc_part *part)
     memcpy(part->bytes, words, sizeof words);
 }
 
-tarn_status mapping_open(void *state, const tarn_ipc_part *part, void **base, uint64_t *handle)
+tarn_status mapping_open(void *, const tarn_ipc_part *part, void **base, uint64_t *handle)
 {
     uint64_t words[2];
     struct stat file;
 
-    (void)state;
     memcpy(words, part->bytes, sizeof words);
 
     size_t offset = words[0];
@@ -41,7 +40,7 @@ tarn_status mapping_open(void *state, const tarn_ipc_part *part, void **base, ui
 
     size_t start = align_down(offset, page_size);
     char *pages =
-        mmap(NULL, align_up(offset + part->size, page_size) - start, PROT_READ | PROT_WRITE,
+        mmap(nullptr, align_up(offset + part->size, page_size) - start, PROT_READ | PROT_WRITE,
              MAP_SHARED | MAP_NORESERVE, part->descriptor, (off_t)start);
     if (pages == MAP_FAILED)
         return fail_errno("mmap of the exporter's memory");
@@ -50,11 +49,10 @@ tarn_status mapping_open(void *state, const tarn_ipc_part *part, void **base, ui
     return TARN_OK;
 }
 
-tarn_status mapping_close(void *state, void *base, size_t size, uint64_t page_size)
+tarn_status mapping_close(void *, void *base, size_t size, uint64_t page_size)
 {
     uintptr_t start = align_down((uintptr_t)base, page_size);
 
-    (void)state;
     return munmap((void *)start, align_up((uintptr_t)base + size, page_size) - start) == 0
                ? TARN_OK
                : fail_errno("munmap");

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define POPULATE_WRITE 23 /* MADV_POPULATE_WRITE, which headers before Linux 5.14 lack */
+constexpr int POPULATE_WRITE = 23; /* MADV_POPULATE_WRITE, which headers before Linux 5.14 lack */
 
 static bool is_explicit(const struct pages *pages)
 {

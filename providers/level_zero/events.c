@@ -95,7 +95,7 @@ static struct signal **find_reusable(const tarn_device *device, struct signal_su
     for (struct signal **link = &supply->released; *link; link = &(*link)->next_released)
         if (make_reusable(*link))
             return link;
-    return add_signal(device, supply) == TARN_OK ? &supply->released : NULL;
+    return add_signal(device, supply) == TARN_OK ? &supply->released : nullptr;
 }
 
 /* A barrier with no event to wait for follows all the list's earlier work, and any barrier holds
@@ -110,7 +110,7 @@ static tarn_status append_barrier(const tarn_device *device, struct signal_suppl
 
     struct signal *signal = *link;
     TRY(CALL(zeCommandListAppendBarrier, stream, signal->handle, awaited ? 1 : 0,
-             awaited ? &awaited->handle : NULL));
+             awaited ? &awaited->handle : nullptr));
     *link = signal->next_released;
     signal->is_appended = true;
     signal->awaited = awaited;
@@ -146,7 +146,7 @@ tarn_status ze_timer_create(const tarn_device *device, void **timer)
 
 static tarn_status read_ticks(const tarn_device *device, const struct event *timer, uint64_t *ticks)
 {
-    ze_kernel_timestamp_result_t stamp = {0};
+    ze_kernel_timestamp_result_t stamp = {};
 
     if (!timer->signal)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "the timer has not been recorded");
@@ -186,8 +186,8 @@ tarn_status ze_event_record(const tarn_device *device, void *event, void *stream
 
     pthread_mutex_lock(&state_of(device)->signal_lock);
     release(ours->signal);
-    ours->signal = NULL;
-    tarn_status status = append_barrier(device, ours->supply, stream, NULL, &ours->signal);
+    ours->signal = nullptr;
+    tarn_status status = append_barrier(device, ours->supply, stream, nullptr, &ours->signal);
     pthread_mutex_unlock(&state_of(device)->signal_lock);
     return status;
 }
@@ -210,7 +210,7 @@ tarn_status ze_event_sync(const tarn_device *device, void *event)
 tarn_status ze_stream_wait(const tarn_device *device, void *stream, void *event)
 {
     const struct event *ours = event;
-    struct signal *passed = NULL;
+    struct signal *passed = nullptr;
 
     if (ours->device != device)
         return tarn_fail(TARN_ERROR_UNSUPPORTED,
@@ -275,14 +275,14 @@ tarn_status ze_stream_sync(const tarn_device *device, void *stream)
 {
     struct level_zero_state *state = state_of(device);
     bool is_work = is_work_stream(device, stream);
-    struct signal *signal = NULL;
+    struct signal *signal = nullptr;
 
     if (is_work)
         pthread_mutex_lock(&state->work_lock);
     pthread_mutex_lock(&state->signal_lock);
     struct signal_supply *supply =
         is_work && state->set_aside.released ? &state->set_aside : &state->plain_signals;
-    tarn_status status = append_barrier(device, supply, stream, NULL, &signal);
+    tarn_status status = append_barrier(device, supply, stream, nullptr, &signal);
     pthread_mutex_unlock(&state->signal_lock);
     if (is_work)
         pthread_mutex_unlock(&state->work_lock);

@@ -56,14 +56,14 @@ static tarn_status ze_fill(const tarn_device *device, void *stream, void *base, 
     unsigned char pattern = (unsigned char)byte;
 
     return APPEND(stream, CALL(zeCommandListAppendMemoryFill, stream, base, &pattern,
-                               sizeof pattern, size, NULL, 0, NULL));
+                               sizeof pattern, size, nullptr, 0, nullptr));
 }
 
 static tarn_status ze_copy(const tarn_device *device, void *stream, void *to, const void *from,
                            size_t size)
 {
     return APPEND(stream,
-                  CALL(zeCommandListAppendMemoryCopy, stream, to, from, size, NULL, 0, NULL));
+                  CALL(zeCommandListAppendMemoryCopy, stream, to, from, size, nullptr, 0, nullptr));
 }
 
 /* A list has no id, and is never capturing as far as this API can tell. */
@@ -86,12 +86,12 @@ static tarn_status allocate(const tarn_device *device, tarn_memory_kind kind, si
         .stype = ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
         .flags = ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE};
     const void *limits =
-        size > state->largest_plain_size && state->has_relaxed_limits ? &relaxed : NULL;
+        size > state->largest_plain_size && state->has_relaxed_limits ? &relaxed : nullptr;
     ze_device_mem_alloc_desc_t on_device = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC,
                                             .pNext = limits};
     /* For shared memory, Intel's driver looks for the limits on the device's side. */
     ze_host_mem_alloc_desc_t on_host = {.stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC,
-                                        .pNext = kind == TARN_KIND_PINNED ? limits : NULL};
+                                        .pNext = kind == TARN_KIND_PINNED ? limits : nullptr};
 
     if (kind == TARN_KIND_DEVICE)
         return CALL(zeMemAllocDevice, CONTEXT, &on_device, size, alignment, HANDLE, base);
@@ -103,7 +103,7 @@ static tarn_status allocate(const tarn_device *device, tarn_memory_kind kind, si
 static tarn_status prepare(const tarn_device *device, const struct memory_sort *sort, void *base,
                            size_t size)
 {
-    void *stream = NULL;
+    void *stream = nullptr;
 
     if (sort->is_resident)
         TRY(ze_make_resident(device, base, size));
@@ -147,7 +147,7 @@ static tarn_status ze_free(const tarn_device *device, const struct memory_sort *
 /* No alignment can be asked for. A range is aligned to its page size, which is all it needs. */
 static tarn_status ze_reserve(const tarn_device *device, size_t size, size_t alignment, void **base)
 {
-    ze_result_t result = ze.zeVirtualMemReserve(CONTEXT, NULL, size, base);
+    ze_result_t result = ze.zeVirtualMemReserve(CONTEXT, nullptr, size, base);
 
     /* Loader 1.8's validation wrongly demands a hint. One that is taken is as good as none. */
     if (result == ZE_RESULT_ERROR_INVALID_NULL_POINTER)

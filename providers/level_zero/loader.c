@@ -27,15 +27,12 @@ static const struct symbol symbols[] = {
 };
 
 static struct library library = {
-    .sonames = (const char *const[]){"libze_loader.so.1", NULL},
+    .sonames = (const char *const[]){"libze_loader.so.1", nullptr},
     .symbols = symbols,
     .symbol_count = COUNT_OF(symbols),
 };
 
-#define RESULT(name, status)                                                  \
-    {                                                                         \
-        "ZE_RESULT_ERROR_" #name, ZE_RESULT_ERROR_##name, TARN_ERROR_##status \
-    }
+#define RESULT(name, status) {"ZE_RESULT_ERROR_" #name, ZE_RESULT_ERROR_##name, TARN_ERROR_##status}
 
 /* The API has no call that names a result. */
 static const struct known_result {
@@ -72,7 +69,7 @@ static const struct known_result {
 tarn_status ze_check(ze_driver_handle_t driver, const char *function, ze_result_t result)
 {
     struct known_result known = {"Level Zero error", result, TARN_ERROR_PROVIDER};
-    const char *text = NULL;
+    const char *text = nullptr;
 
     if (LIKELY(result == ZE_RESULT_SUCCESS))
         return TARN_OK;
@@ -93,17 +90,17 @@ static tarn_status start_drivers(uint32_t *count, ze_driver_handle_t *drivers)
     struct driver_types types = {.stype = INIT_DRIVER_TYPE_DESC, .flags = INIT_DRIVER_TYPE_GPU};
 
     *count = 0;
-    if (init_drivers && init_drivers(count, NULL, &types) == ZE_RESULT_SUCCESS && *count > 0) {
+    if (init_drivers && init_drivers(count, nullptr, &types) == ZE_RESULT_SUCCESS && *count > 0) {
         *count = (uint32_t)min_size(*count, MOST_DRIVERS);
-        return ze_check(NULL, "zeInitDrivers", init_drivers(count, drivers, &types));
+        return ze_check(nullptr, "zeInitDrivers", init_drivers(count, drivers, &types));
     }
     /* The loader heeds the first caller's flags only, so asking for GPUs could hide other devices
      * from the program. */
-    TRY(DRIVER_CALL(NULL, zeInit, 0));
+    TRY(DRIVER_CALL(nullptr, zeInit, 0));
     *count = 0;
-    TRY(DRIVER_CALL(NULL, zeDriverGet, count, NULL));
+    TRY(DRIVER_CALL(nullptr, zeDriverGet, count, nullptr));
     *count = (uint32_t)min_size(*count, MOST_DRIVERS);
-    return DRIVER_CALL(NULL, zeDriverGet, count, drivers);
+    return DRIVER_CALL(nullptr, zeDriverGet, count, drivers);
 }
 
 static tarn_status add_gpus(struct gpu_list *list, ze_driver_handle_t driver)

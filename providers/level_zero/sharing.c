@@ -14,7 +14,7 @@ bool ze_identify(const tarn_device *asker, const void *ptr, struct foreign_memor
     ze_memory_allocation_properties_t found = {.stype =
                                                    ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
     tarn_device_info home = asker->info;
-    ze_device_handle_t handle = NULL;
+    ze_device_handle_t handle = nullptr;
 
     if (ze.zeMemGetAllocProperties(home.native_context, ptr, &found, &handle) != ZE_RESULT_SUCCESS)
         return false;
@@ -74,9 +74,9 @@ tarn_status ze_peer_link(const tarn_device *device, const tarn_device_info *owne
 /* On Linux a handle starts with a descriptor, which means something only in its own process. */
 tarn_status ze_export_grant(const tarn_device *device, void *base, struct exported_grant *grant)
 {
-    ze_ipc_mem_handle_t handle = {0};
+    ze_ipc_mem_handle_t handle = {};
 
-    _Static_assert(sizeof handle == sizeof grant->bytes, "a handle fills a grant's bytes");
+    static_assert(sizeof handle == sizeof grant->bytes, "a handle fills a grant's bytes");
     TRY(CALL(zeMemGetIpcHandle, CONTEXT, base, &handle));
     memcpy(grant->bytes, &handle, sizeof handle);
     memcpy(&grant->descriptor, &handle, sizeof grant->descriptor);
@@ -119,7 +119,7 @@ static tarn_status create_piece(const tarn_device *device, const void *extension
 {
     ze_physical_mem_desc_t description = {
         .stype = ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC, .pNext = extension, .size = size};
-    ze_physical_mem_handle_t handle = NULL;
+    ze_physical_mem_handle_t handle = nullptr;
 
     TRY(CALL(zePhysicalMemCreate, CONTEXT, HANDLE, &description, &handle));
     *piece = (uintptr_t)handle;
@@ -132,7 +132,8 @@ tarn_status ze_piece_create(const tarn_device *device, size_t size, uint64_t *pi
         .stype = ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC,
         .flags = ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD};
 
-    return create_piece(device, device->features.exports_pieces ? &exportable : NULL, size, piece);
+    return create_piece(device, device->features.exports_pieces ? &exportable : nullptr, size,
+                        piece);
 }
 
 /* An older driver would ignore a request to import, and hand out new memory. */

@@ -59,7 +59,7 @@ struct sub_devices {
 static tarn_status list_sub_devices(struct listed_gpu gpu, struct sub_devices *subs)
 {
     subs->count = 0;
-    TRY(DRIVER_CALL(gpu.driver, zeDeviceGetSubDevices, gpu.device, &subs->count, NULL));
+    TRY(DRIVER_CALL(gpu.driver, zeDeviceGetSubDevices, gpu.device, &subs->count, nullptr));
     subs->count = (uint32_t)min_size(subs->count, MOST_DEVICES);
     return DRIVER_CALL(gpu.driver, zeDeviceGetSubDevices, gpu.device, &subs->count, subs->handles);
 }
@@ -126,7 +126,7 @@ static tarn_status read_extensions(const tarn_device *device)
     struct level_zero_state *state = state_of(device);
     uint32_t count = 0;
 
-    TRY(CALL(zeDriverGetExtensionProperties, state->driver, &count, NULL));
+    TRY(CALL(zeDriverGetExtensionProperties, state->driver, &count, nullptr));
     if (count == 0)
         return TARN_OK;
 

@@ -10,7 +10,7 @@
 
 void *tarn_pool_retry(tarn_pool *pool, size_t size)
 {
-    return reclaim_and_alloc(pool, size, pool->block_alignment, NULL);
+    return reclaim_and_alloc(pool, size, pool->block_alignment, nullptr);
 }
 
 void *alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
@@ -18,13 +18,13 @@ void *alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
     if (UNLIKELY(!is_power_of_two(alignment) || alignment >= SIZE_LIMIT)) {
         tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "alignment %zu is not a power of two below 2^%d",
                   alignment, ADDRESS_BITS);
-        return NULL;
+        return nullptr;
     }
     alignment = max_size(alignment, pool->block_alignment);
 
-    void *block = pool_alloc(pool, NULL, size, alignment);
+    void *block = pool_alloc(pool, nullptr, size, alignment);
     if (UNLIKELY(!block))
-        block = reclaim_and_alloc(pool, size, alignment, NULL);
+        block = reclaim_and_alloc(pool, size, alignment, nullptr);
     if (is_recorded(pool))
         record_alloc(pool, block, size, alignment, NO_STREAM);
     return block;
@@ -32,7 +32,7 @@ void *alloc_aligned(tarn_pool *pool, size_t size, size_t alignment)
 
 /* Frees a new block that could not be written, and keeps the reason. One that the device may still
  * be writing stays live until its pool goes. */
-static COLD void *discard(tarn_pool *pool, void *block)
+COLD static void *discard(tarn_pool *pool, void *block)
 {
     struct saved_error error;
 
@@ -40,7 +40,7 @@ static COLD void *discard(tarn_pool *pool, void *block)
     if (device_work_has_ended(pool_device(pool)))
         tarn_free(block);
     error_restore(&error);
-    return NULL;
+    return nullptr;
 }
 
 void *alloc_and_zero(tarn_pool *pool, size_t size)
@@ -52,9 +52,9 @@ void *alloc_and_zero(tarn_pool *pool, size_t size)
     return block;
 }
 
-static COLD tarn_status free_from_outer(tarn_pool *pool, void *ptr)
+COLD static tarn_status free_from_outer(tarn_pool *pool, void *ptr)
 {
-    tarn_region *region = NULL;
+    tarn_region *region = nullptr;
 
     if (!ptr)
         return TARN_OK;
@@ -136,11 +136,11 @@ void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size)
     struct owner owner = owner_of(ptr);
     size_t old_size = live_size(owner, ptr);
     if (old_size == 0)
-        return NULL;
+        return nullptr;
     if (pool && pool != owner.pool) {
         tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p is a block of pool '%s', not of pool '%s'", ptr,
                   tarn_pool_name(owner.pool), tarn_pool_name(pool));
-        return NULL;
+        return nullptr;
     }
     if (resize_in_place(owner, ptr, old_size, size))
         return ptr;
@@ -154,7 +154,7 @@ void *tarn_realloc(tarn_pool *pool, void *ptr, size_t size)
         if (size <= old_size || resize_in_place(owner, ptr, old_size, size))
             return ptr;
         error_restore(&error);
-        return NULL;
+        return nullptr;
     }
     if (size > 0 &&
         provider_copy(owner.pool->provider, block, ptr, min_size(old_size, size)) != TARN_OK)

@@ -7,7 +7,7 @@
 #include "stream/deferred.h"
 
 /* The default stream cannot capture. Any other is asked each time. */
-static ALWAYS_INLINE bool is_surely_not_capturing(const timeline *line)
+[[gnu::always_inline]] static inline bool is_surely_not_capturing(const timeline *line)
 {
     return !line->native || !line->device->driver->may_capture(line->native);
 }
@@ -18,7 +18,7 @@ static tarn_status get_capture_lane(tarn_pool *pool, tarn_device *device, void *
 {
     uint64_t id = 0;
 
-    *lane = NULL;
+    *lane = nullptr;
     if (native)
         TRY(unless_shut_down(DEVICE_CALL(device, capture_id, native, &id)));
     if (id == 0 || id == RUINED_CAPTURE)
@@ -35,16 +35,16 @@ static tarn_status get_capture_lane(tarn_pool *pool, tarn_device *device, void *
 /* Gets the lane on which the stream's work lands now. NULL with the error set. */
 static struct lane *get_current_lane(tarn_pool *pool, timeline *line)
 {
-    struct lane *lane = NULL;
+    struct lane *lane = nullptr;
 
     if (get_capture_lane(pool, line->device, line->native, &lane) != TARN_OK)
-        return NULL;
+        return nullptr;
     return lane ? lane : lane_get(line, pool);
 }
 
 static void *alloc_on_lane(tarn_pool *pool, size_t size, struct lane *lane)
 {
-    void *own = pool->ops->lane_create ? lane_own(lane) : NULL;
+    void *own = pool->ops->lane_create ? lane_own(lane) : nullptr;
 
     if (lane->line->kind == TIMELINE_STREAM)
         collect_some(lane);
@@ -61,10 +61,10 @@ static void *alloc_on_lane(tarn_pool *pool, size_t size, struct lane *lane)
     /* A lane has room for a block that it just gave, so one that it cannot take is new to it. */
     if (!own || pool->ops->lane_free(own, owner.region, block, 1) != TARN_OK)
         pool->ops->free(owner.region, block);
-    return NULL;
+    return nullptr;
 }
 
-static NOINLINE void *alloc_slowly(tarn_pool *pool, size_t size, timeline *line)
+[[gnu::noinline]] static void *alloc_slowly(tarn_pool *pool, size_t size, timeline *line)
 {
     if (pool->is_inherited)
         return tarn_alloc(pool, size); /* which refuses, and calls no driver */
@@ -72,7 +72,7 @@ static NOINLINE void *alloc_slowly(tarn_pool *pool, size_t size, timeline *line)
     struct lane *lane = get_current_lane(pool, line);
 
     if (!lane)
-        return NULL;
+        return nullptr;
 
     void *block = alloc_on_lane(pool, size, lane);
     lane_put(lane);
@@ -87,7 +87,7 @@ void *tarn_alloc_async(tarn_pool *pool, size_t size, tarn_stream *stream)
         return fail_null(__func__, pool ? "stream" : "pool");
 
     struct lane *lane = lane_find(stream, pool);
-    void *own = lane ? LOAD(lane->quick_own, acquire) : NULL;
+    void *own = lane ? LOAD(lane->quick_own, acquire) : nullptr;
     if (UNLIKELY(!own || pool->is_inherited || !is_surely_not_capturing(stream)))
         return alloc_slowly(pool, size, stream);
 
@@ -95,8 +95,8 @@ void *tarn_alloc_async(tarn_pool *pool, size_t size, tarn_stream *stream)
     return LIKELY(block) ? block : reclaim_and_alloc(pool, size, pool->block_alignment, lane);
 }
 
-static ALWAYS_INLINE tarn_status free_for_reuse(struct owner owner, void *ptr, struct lane *lane,
-                                                void *own)
+[[gnu::always_inline]] static inline tarn_status free_for_reuse(struct owner owner, void *ptr,
+                                                                struct lane *lane, void *own)
 {
     uint64_t batch = LOAD(lane->line->open_batch, seq_cst); /* see timeline_close_batch */
     tarn_status status = owner.pool->ops->lane_free(own, owner.region, ptr, batch);
@@ -119,7 +119,7 @@ static tarn_status free_exclusively(struct owner owner, void *ptr, struct lane *
         pool_end_transfer(owner.pool);
         return status;
     }
-    TRY(deferred_free(owner.pool, owner.region, ptr, lane, NULL));
+    TRY(deferred_free(owner.pool, owner.region, ptr, lane, nullptr));
     collect_flush(lane);
     collect_some(lane);
     return TARN_OK;
@@ -130,7 +130,7 @@ static tarn_status free_on_lanes(struct owner owner, void *ptr, struct lane *lan
                                  struct lane *capture)
 {
     struct lane *current = capture ? capture : lane;
-    void *own = owner.pool->ops->lane_create ? lane_own(current) : NULL;
+    void *own = owner.pool->ops->lane_create ? lane_own(current) : nullptr;
 
     if (lane->line->is_exclusive)
         return free_exclusively(owner, ptr, lane, own);
@@ -142,9 +142,9 @@ static tarn_status free_on_lanes(struct owner owner, void *ptr, struct lane *lan
     return TARN_OK;
 }
 
-static NOINLINE tarn_status free_slowly(struct owner owner, void *ptr, timeline *line)
+[[gnu::noinline]] static tarn_status free_slowly(struct owner owner, void *ptr, timeline *line)
 {
-    struct lane *capture = NULL;
+    struct lane *capture = nullptr;
 
     TRY(get_capture_lane(owner.pool, line->device, line->native, &capture));
 
@@ -171,7 +171,7 @@ tarn_status tarn_free_async(void *ptr, tarn_stream *stream)
         return self.status;
 
     struct lane *lane = lane_find(stream, owner.pool);
-    void *own = lane ? LOAD(lane->quick_own, acquire) : NULL;
+    void *own = lane ? LOAD(lane->quick_own, acquire) : nullptr;
     if (UNLIKELY(
             !own || stream->is_exclusive || !is_surely_not_capturing(stream) ||
             (deferred_may_hold(owner.pool, ptr) && deferred_state(owner.pool, ptr) != BLOCK_PLAIN)))
@@ -191,13 +191,13 @@ static tarn_status mark_and_put(struct lane *lane, tarn_region *region, void *bl
 
 tarn_status tarn_mark_used(const void *ptr, tarn_stream *stream)
 {
-    struct lane *capture = NULL;
+    struct lane *capture = nullptr;
     size_t size = 0;
 
     REQUIRE(stream);
 
     struct owner owner = owner_of(ptr);
-    void *block = owner.pool ? live_block_around(owner, ptr, &size) : NULL;
+    void *block = owner.pool ? live_block_around(owner, ptr, &size) : nullptr;
     if (!block)
         return self.status;
 
@@ -218,7 +218,7 @@ static tarn_status free_on_single_use(struct owner owner, void *ptr, timeline *l
 {
     struct lane *lane = lane_get(line, owner.pool);
     tarn_status status =
-        lane ? deferred_free(owner.pool, owner.region, ptr, lane, NULL) : self.status;
+        lane ? deferred_free(owner.pool, owner.region, ptr, lane, nullptr) : self.status;
 
     if (status == TARN_OK) {
         STORE(line->is_fence_in_use, false, release);
@@ -234,7 +234,7 @@ static tarn_status free_on_single_use(struct owner owner, void *ptr, timeline *l
 
 tarn_status tarn_free_after_native(void *ptr, void *native_stream)
 {
-    struct lane *capture = NULL;
+    struct lane *capture = nullptr;
 
     if (!ptr)
         return TARN_OK;
@@ -247,7 +247,7 @@ tarn_status tarn_free_after_native(void *ptr, void *native_stream)
     TRY(device_require_stream(device, &native_stream));
     TRY(get_capture_lane(owner.pool, device, native_stream, &capture));
     if (capture) {
-        tarn_status status = deferred_free(owner.pool, owner.region, ptr, capture, NULL);
+        tarn_status status = deferred_free(owner.pool, owner.region, ptr, capture, nullptr);
 
         lane_put(capture);
         return status;
@@ -273,7 +273,7 @@ tarn_status tarn_free_after(void *ptr, const tarn_fence *fence)
     REQUIRE(fence->is_done);
 
     struct owner owner = owner_of(ptr);
-    timeline *line = owner.pool ? timeline_create(TIMELINE_FENCE, NULL, NULL) : NULL;
+    timeline *line = owner.pool ? timeline_create(TIMELINE_FENCE, nullptr, nullptr) : nullptr;
     if (!line)
         return self.status;
     line->fence = *fence;

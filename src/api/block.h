@@ -13,12 +13,12 @@ struct owner {
 tarn_status refuse_unowned(const void *ptr, const struct record *record);
 
 /* Pool and region are read under one version: after a racing free the record may be reused. */
-static ALWAYS_INLINE struct owner find_owner(const void *ptr)
+[[gnu::always_inline]] static inline struct owner find_owner(const void *ptr)
 {
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
         const struct record *record = tracker_walk((uintptr_t)ptr);
-        struct owner owner = {0};
+        struct owner owner = {};
 
         if (LIKELY(record))
             owner = (struct owner){record_pool(record), LOAD(record->region, acquire)};
@@ -27,7 +27,7 @@ static ALWAYS_INLINE struct owner find_owner(const void *ptr)
     }
 }
 
-static ALWAYS_INLINE struct owner owner_of(const void *ptr)
+[[gnu::always_inline]] static inline struct owner owner_of(const void *ptr)
 {
     struct owner owner = find_owner(ptr);
 

@@ -10,7 +10,7 @@
 #include <tarn/copy.h>
 
 /* At 10 GB/s, the two waits for each such part add a few percent. */
-#define STAGING_BYTES (4 * MIB)
+constexpr size_t STAGING_BYTES = 4 * MIB;
 
 /* A range whose bounds have been checked. */
 struct place {
@@ -53,7 +53,7 @@ static tarn_status find_place(const void *ptr, size_t size, struct place *place)
                          size, ptr);
     if (tarn_query(ptr, &place->memory) != TARN_OK)
         return find_untracked(place, size);
-    return query_bounds(ptr, size, &(tarn_block_info){0});
+    return query_bounds(ptr, size, &(tarn_block_info){});
 }
 
 /* A driver copies between its contexts on one GPU, unless they hide their memory. */
@@ -152,8 +152,8 @@ static tarn_status queue_fill(const struct place *place, int byte, size_t size,
 
 static tarn_status copy(void *to, const void *from, size_t size, const tarn_stream *stream)
 {
-    struct place target = {0};
-    struct place source = {0};
+    struct place target = {};
+    struct place source = {};
     tarn_status status = find_place(to, size, &target);
 
     if (status == TARN_OK)
@@ -172,7 +172,7 @@ static tarn_status copy(void *to, const void *from, size_t size, const tarn_stre
 
 static tarn_status fill(void *ptr, int byte, size_t size, const tarn_stream *stream)
 {
-    struct place place = {0};
+    struct place place = {};
 
     TRY(find_place(ptr, size, &place));
 
@@ -188,7 +188,7 @@ tarn_status tarn_copy(void *to, const void *from, size_t size)
         return TARN_OK;
     REQUIRE(to);
     REQUIRE(from);
-    return copy(to, from, size, NULL);
+    return copy(to, from, size, nullptr);
 }
 
 tarn_status tarn_copy_async(void *to, const void *from, size_t size, tarn_stream *stream)
@@ -206,7 +206,7 @@ tarn_status tarn_fill(void *ptr, int byte, size_t size)
     if (size == 0)
         return TARN_OK;
     REQUIRE(ptr);
-    return fill(ptr, byte, size, NULL);
+    return fill(ptr, byte, size, nullptr);
 }
 
 tarn_status tarn_fill_async(void *ptr, int byte, size_t size, tarn_stream *stream)

@@ -66,10 +66,10 @@ static tarn_status choose_alignment(const struct settings *settings, const tarn_
     if (settings->alignment == 0 ||
         !key_is_honoured(find_key(text_of("alignment")), settings, ops->settings))
         return TARN_OK;
-    if (settings->alignment < _Alignof(max_align_t) || !is_power_of_two(settings->alignment))
+    if (settings->alignment < alignof(max_align_t) || !is_power_of_two(settings->alignment))
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
                          "setting alignment: %zu is not a power of two from %zu",
-                         (size_t)settings->alignment, _Alignof(max_align_t));
+                         (size_t)settings->alignment, alignof(max_align_t));
     *alignment = settings->alignment;
     return TARN_OK;
 }
@@ -163,7 +163,7 @@ static tarn_status create_pool(tarn_provider *provider, const struct settings *s
 static tarn_status create_from_options(tarn_provider *provider, const tarn_pool_options *options,
                                        tarn_pool **pool)
 {
-    tarn_pool_options given = options ? *options : (tarn_pool_options){0};
+    tarn_pool_options given = options ? *options : (tarn_pool_options){};
     struct settings settings;
 
     settings_init(&settings);
@@ -183,15 +183,15 @@ static tarn_status create_from_spec(const char *spec, tarn_pool **pool)
 {
     struct settings settings;
     struct device_name name;
-    tarn_device *device = NULL;
-    tarn_provider *provider = NULL;
+    tarn_device *device = nullptr;
+    tarn_provider *provider = nullptr;
 
     TRY(spec_parse(spec, &name, &settings));
     TRY(device_open(name, &device));
 
     tarn_status status = create_provider(device, &settings, &provider);
     if (status == TARN_OK)
-        status = create_pool(provider, &settings, &(tarn_pool_options){0}, pool);
+        status = create_pool(provider, &settings, &(tarn_pool_options){}, pool);
     if (status != TARN_OK && provider)
         registry_undo_provider(provider);
     tarn_provider_destroy(provider);

@@ -8,7 +8,7 @@
  * inside a block is shared as part of that block. */
 static struct owner exporter_of(const void *ptr)
 {
-    struct owner owner = {0};
+    struct owner owner = {};
 
     lock_take(global_lock(RANK_TRACKER));
     for (const struct record *record = tracker_walk((uintptr_t)ptr); record && !owner.pool;
@@ -100,7 +100,7 @@ static tarn_status add_parts(struct builder *builder, struct owner owner, const 
 
 tarn_status tarn_ipc_export(const void *ptr, tarn_ipc_handle *handle)
 {
-    struct handle made = {0};
+    struct handle made = {};
     tarn_pointer_info info;
     tarn_block_info block;
 

@@ -8,10 +8,10 @@
 static bool ask_driver(tarn_backend backend, const struct driver *driver, const void *ptr,
                        struct foreign_memory *memory)
 {
-    *memory = (struct foreign_memory){0};
+    *memory = (struct foreign_memory){};
     if (!driver->has_private_contexts)
-        return driver->identify(NULL, ptr, memory);
-    for (tarn_device *device = NULL; (device = device_visit_next(backend, device));) {
+        return driver->identify(nullptr, ptr, memory);
+    for (tarn_device *device = nullptr; (device = device_visit_next(backend, device));) {
         if (driver->identify(device, ptr, memory)) {
             device_leave(device);
             return true;
@@ -24,7 +24,7 @@ static bool ask_driver(tarn_backend backend, const struct driver *driver, const 
 bool foreign_identify(const void *ptr, tarn_pointer_info *info, struct foreign_memory *memory)
 {
     for (tarn_backend backend = BACKEND_COUNT - 1; backend > TARN_BACKEND_HOST; backend--) {
-        const struct driver *driver = NULL;
+        const struct driver *driver = nullptr;
 
         if (registry_driver(backend, &driver) != TARN_OK ||
             !ask_driver(backend, driver, ptr, memory))
@@ -33,7 +33,7 @@ bool foreign_identify(const void *ptr, tarn_pointer_info *info, struct foreign_m
         bool has_bounds = (uintptr_t)ptr - (uintptr_t)memory->base < memory->size;
         *info = (tarn_pointer_info){
             .native_context = memory->native_context,
-            .region_base = has_bounds ? memory->base : NULL,
+            .region_base = has_bounds ? memory->base : nullptr,
             .region_size = has_bounds ? memory->size : 0,
             .backend = backend,
             .device_ordinal = memory->ordinal,
@@ -55,7 +55,7 @@ static bool is_home(const tarn_device_info *device, const struct foreign_memory 
 tarn_status foreign_device(tarn_backend backend, const struct foreign_memory *memory,
                            tarn_device **device)
 {
-    for (tarn_device *known = NULL; (known = device_visit_next(backend, known));) {
+    for (tarn_device *known = nullptr; (known = device_visit_next(backend, known));) {
         if (is_home(&known->info, memory)) {
             tarn_status status = device_share(known, device);
 

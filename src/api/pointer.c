@@ -5,23 +5,23 @@
 
 #include <tarn/affinity.h>
 
-static NOINLINE tarn_pool *find_pool(const void *ptr)
+[[gnu::noinline]] static tarn_pool *find_pool(const void *ptr)
 {
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
         struct record *record = tracker_walk((uintptr_t)ptr);
-        tarn_pool *pool = record ? record_pool(record) : NULL;
+        tarn_pool *pool = record ? record_pool(record) : nullptr;
 
         if (LIKELY(version == LOAD(tracker_version, acquire)))
             return pool;
     }
 }
 
-static NOINLINE void *find_tag(const void *ptr)
+[[gnu::noinline]] static void *find_tag(const void *ptr)
 {
     const tarn_pool *pool = find_pool(ptr);
 
-    return pool ? LOAD(pool->tag, acquire) : NULL;
+    return pool ? LOAD(pool->tag, acquire) : nullptr;
 }
 
 /* Its callers mostly use plain regions, which are named one level down: that case has no jump. */
@@ -38,7 +38,7 @@ void *tarn_tag_of(const void *ptr)
         if (LIKELY(version == LOAD(tracker_version, acquire)) && LIKELY(pool))
             return LOAD(pool->tag, acquire);
     }
-    return slot == 0 && version == LOAD(tracker_version, acquire) ? NULL : find_tag(ptr);
+    return slot == 0 && version == LOAD(tracker_version, acquire) ? nullptr : find_tag(ptr);
 }
 
 /* A reserved range is named in the root, and that case runs with no jump. */
@@ -53,7 +53,7 @@ tarn_pool *tarn_pool_of(const void *ptr)
         if (LIKELY(version == LOAD(tracker_version, acquire)))
             return pool;
     }
-    return LIKELY(slot == 0) ? NULL : find_pool(ptr);
+    return LIKELY(slot == 0) ? nullptr : find_pool(ptr);
 }
 
 tarn_status tarn_query(const void *ptr, tarn_pointer_info *info)
@@ -92,7 +92,7 @@ COLD tarn_status refuse_unowned(const void *ptr, const struct record *record)
 void *live_block_around(struct owner owner, const void *ptr, size_t *size)
 {
     const tarn_pool_ops *ops = owner.pool->ops;
-    void *base = NULL;
+    void *base = nullptr;
 
     if (ops->find_block)
         base = ops->find_block(owner.region, ptr, size);
@@ -102,7 +102,7 @@ void *live_block_around(struct owner owner, const void *ptr, size_t *size)
         return base;
     tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%p lies in pool '%s', but in no live block", ptr,
               tarn_pool_name(owner.pool));
-    return NULL;
+    return nullptr;
 }
 
 static bool cannot_tell(struct owner owner, const void *ptr)
@@ -133,7 +133,7 @@ static tarn_status describe_block(const struct record *record, const void *ptr, 
 static tarn_status query_range(const void *ptr, size_t size, bool takes_region,
                                tarn_block_info *info)
 {
-    tarn_block_info block = {0};
+    tarn_block_info block = {};
 
     /* Held, because the address may be free memory that another thread is releasing. */
     const struct record *record = tracker_hold((uintptr_t)ptr);

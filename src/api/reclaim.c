@@ -7,11 +7,11 @@
 #include "stream/collect.h"
 
 /* Other threads may take what a round frees. Only rounds that free something are repeated. */
-#define MOST_ROUNDS 64
+constexpr int MOST_ROUNDS = 64;
 
 /* Finding idle memory takes a walk over all holes, so at least this share of a pool goes at once.
  */
-#define RELEASE_SHARES 64
+constexpr int RELEASE_SHARES = 64;
 
 struct request {
     tarn_pool *pool;
@@ -34,7 +34,7 @@ static void note_failure(struct request *request)
 static bool is_over(struct request *request, bool has_changed)
 {
     tarn_pool *pool = request->pool;
-    void *own = request->lane ? LOAD(request->lane->own, acquire) : NULL;
+    void *own = request->lane ? LOAD(request->lane->own, acquire) : nullptr;
 
     if (!has_changed)
         return false;
@@ -132,7 +132,7 @@ static bool is_over_after_sibling(struct request *request, tarn_pool *sibling, b
 
 static bool is_over_after_siblings(struct request *request, bool waits)
 {
-    for (tarn_pool *other = NULL; (other = pool_visit_next(other));) {
+    for (tarn_pool *other = nullptr; (other = pool_visit_next(other));) {
         if (can_help(request, other) && is_over_after_sibling(request, other, waits)) {
             pool_leave(other);
             return true;
@@ -203,7 +203,7 @@ void *reclaim_and_alloc(tarn_pool *pool, size_t size, size_t alignment, struct l
     struct request request = {.pool = pool, .size = size, .alignment = alignment, .lane = lane};
 
     if (self.status != TARN_ERROR_OUT_OF_MEMORY)
-        return NULL;
+        return nullptr;
     note_failure(&request);
 
     if (!self.reclaiming && size <= min_size(account_ceiling(pool), SIZE_LIMIT - 1)) {
@@ -219,7 +219,7 @@ void *reclaim_and_alloc(tarn_pool *pool, size_t size, size_t alignment, struct l
     else
         error_restore(&request.error);
     LOG(TARN_LOG_ERROR, "%s", tarn_last_error());
-    return NULL;
+    return nullptr;
 }
 
 tarn_status tarn_pool_on_pressure(tarn_pool *pool, tarn_pressure_callback callback, void *context)

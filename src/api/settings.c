@@ -7,7 +7,7 @@
 
 const char *tarn_setting_key(size_t index)
 {
-    return index < (size_t)(keys_end - keys) ? keys[index].name : NULL;
+    return index < (size_t)(keys_end - keys) ? keys[index].name : nullptr;
 }
 
 static const char *applies_to(const struct key *key)
@@ -91,7 +91,7 @@ tarn_status tarn_setting_preview(const char *spec, const char *key, tarn_setting
 {
     struct settings settings;
     struct device_name name;
-    const tarn_pool_ops *ops = NULL;
+    const tarn_pool_ops *ops = nullptr;
 
     REQUIRE(spec);
     REQUIRE(key);

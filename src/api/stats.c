@@ -13,7 +13,7 @@ tarn_status tarn_pool_stats(tarn_pool *pool, tarn_stats *stats)
 {
     REQUIRE(pool);
     REQUIRE(stats);
-    *stats = (tarn_stats){0};
+    *stats = (tarn_stats){};
     if (pool->ops->stats)
         pool->ops->stats(pool->state, stats);
 
@@ -42,7 +42,7 @@ tarn_status tarn_pool_census(tarn_pool *pool, tarn_census *census)
     if (!pool->ops->census)
         return tarn_fail(TARN_ERROR_UNSUPPORTED, "a %s pool cannot count its blocks",
                          pool->ops->name);
-    *census = (tarn_census){0};
+    *census = (tarn_census){};
     pool->ops->census(pool->state, census);
     return TARN_OK;
 }
@@ -64,9 +64,9 @@ tarn_pool *selection_next(struct selection selection, tarn_pool *current)
 
 static tarn_stats sum_up(struct selection selection, const struct gauge *reserved)
 {
-    tarn_stats sum = {0};
+    tarn_stats sum = {};
 
-    for (tarn_pool *pool = NULL; (pool = selection_next(selection, pool));) {
+    for (tarn_pool *pool = nullptr; (pool = selection_next(selection, pool));) {
         tarn_stats stats;
 
         tarn_pool_stats(pool, &stats);
@@ -120,7 +120,7 @@ tarn_status tarn_pool_reset_peaks(tarn_pool *pool)
 
 static void reset_selected(struct selection selection)
 {
-    for (tarn_pool *pool = NULL; (pool = selection_next(selection, pool));) {
+    for (tarn_pool *pool = nullptr; (pool = selection_next(selection, pool));) {
         tarn_pool_reset_peaks(pool);
         gauge_reset_peak(&pool->provider->reserved);
     }

@@ -43,9 +43,9 @@ static void write_census(struct writer *out, const tarn_census *census)
 /* Leaves the census out unless each selected pool has one. */
 static void write_summed_census(struct writer *out, struct selection selection)
 {
-    tarn_census sum = {0};
+    tarn_census sum = {};
 
-    for (tarn_pool *pool = NULL; (pool = selection_next(selection, pool));) {
+    for (tarn_pool *pool = nullptr; (pool = selection_next(selection, pool));) {
         tarn_census census;
 
         if (!pool->ops->census || tarn_pool_census(pool, &census) != TARN_OK) {
@@ -85,7 +85,7 @@ void stats_write_pool(struct writer *out, tarn_pool *pool)
 /* A provider or a device is listed where its first pool is met. */
 static bool is_first(struct selection selection, const tarn_pool *pool)
 {
-    tarn_pool *first = selection_next(selection, NULL);
+    tarn_pool *first = selection_next(selection, nullptr);
 
     if (first)
         pool_leave(first);
@@ -96,8 +96,8 @@ static void write_owners(struct writer *out, bool are_devices)
 {
     const char *separator = "";
 
-    for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));) {
-        struct selection selection = {are_devices ? NULL : pool->provider, pool_device(pool),
+    for (tarn_pool *pool = nullptr; (pool = pool_visit_next(pool));) {
+        struct selection selection = {are_devices ? nullptr : pool->provider, pool_device(pool),
                                       TARN_KIND_DEFAULT};
         tarn_stats stats;
 
@@ -123,7 +123,7 @@ static void write_process(struct writer *out)
     const char *separator = "";
 
     write_format(out, "{\"pools\":[");
-    for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool)); separator = ",") {
+    for (tarn_pool *pool = nullptr; (pool = pool_visit_next(pool)); separator = ",") {
         write_format(out, "%s", separator);
         stats_write_pool(out, pool);
     }

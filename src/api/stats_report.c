@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define LINE_BYTES (4 * KIB)
+constexpr size_t LINE_BYTES = 4 * KIB;
 
 static void write_heading(struct writer *out, const char *topic, const tarn_pool *pool)
 {
@@ -45,7 +45,7 @@ static void write_leaks(struct writer *out, tarn_pool *pool, const tarn_stats *s
     }
 }
 
-static COLD void report(tarn_pool *pool, const struct settings *settings)
+COLD static void report(tarn_pool *pool, const struct settings *settings)
 {
     char line[LINE_BYTES];
     struct writer out = WRITER(line);
@@ -80,11 +80,11 @@ void stats_report_end(tarn_pool *pool)
 }
 
 /* Late, so that it follows the destructors that free blocks. */
-__attribute__((destructor(101))) static void report_at_exit(void)
+[[gnu::destructor(101)]] static void report_at_exit(void)
 {
     struct settings settings;
 
     if (is_asked_for(&settings))
-        for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));)
+        for (tarn_pool *pool = nullptr; (pool = pool_visit_next(pool));)
             report(pool, &settings);
 }

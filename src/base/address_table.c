@@ -2,7 +2,7 @@
 
 #include "base/meta.h"
 
-#define LEAST_BUCKETS 64
+constexpr int LEAST_BUCKETS = 64;
 
 static struct address_item **bucket_of(const struct address_table *table, const void *ptr)
 {
@@ -19,7 +19,7 @@ bool address_table_make_room(struct address_table *table)
     larger.buckets = meta_alloc(larger.bucket_count * sizeof(void *));
     if (!larger.buckets)
         return false;
-    for (struct address_item *item = address_table_step(table, NULL), *next; item; item = next) {
+    for (struct address_item *item = address_table_step(table, nullptr), *next; item; item = next) {
         next = address_table_step(table, item);
         address_table_add(&larger, item);
     }
@@ -49,7 +49,7 @@ void address_table_remove(struct address_table *table, struct address_item *item
 
 struct address_item *address_table_find(const struct address_table *table, const void *ptr)
 {
-    struct address_item *item = table->count > 0 ? *bucket_of(table, ptr) : NULL;
+    struct address_item *item = table->count > 0 ? *bucket_of(table, ptr) : nullptr;
 
     while (item && item->ptr != ptr)
         item = item->next;
@@ -59,7 +59,7 @@ struct address_item *address_table_find(const struct address_table *table, const
 struct address_item *address_table_step(const struct address_table *table,
                                         const struct address_item *current)
 {
-    struct address_item *next = current ? current->next : NULL;
+    struct address_item *next = current ? current->next : nullptr;
     size_t index = current ? (size_t)(bucket_of(table, current->ptr) - table->buckets) + 1 : 0;
 
     while (!next && index < table->bucket_count)
@@ -70,5 +70,5 @@ struct address_item *address_table_step(const struct address_table *table,
 void address_table_clear(struct address_table *table)
 {
     meta_free(table->buckets, table->bucket_count * sizeof(void *));
-    *table = (struct address_table){0};
+    *table = (struct address_table){};
 }

@@ -7,7 +7,7 @@
 
 typedef _Atomic uint64_t bitmap_word;
 
-#define BITMAP_NONE SIZE_MAX
+constexpr size_t BITMAP_NONE = SIZE_MAX;
 
 static inline size_t bitmap_bytes(size_t bits)
 {

@@ -18,7 +18,7 @@
 
 /* Named through labels, since the sanitizers' own names are reserved in C. */
 #define SANITIZER_CALL(name, symbol) \
-    __attribute__((weak, visibility("default"))) void name(const void *, size_t) __asm__(symbol)
+    [[gnu::weak, gnu::visibility("default")]] void name(const void *, size_t) __asm__(symbol)
 
 SANITIZER_CALL(asan_poison, "__asan_poison_memory_region");
 SANITIZER_CALL(asan_unpoison, "__asan_unpoison_memory_region");

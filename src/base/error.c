@@ -61,7 +61,7 @@ tarn_status tarn_refuse_free(const void *ptr)
 void *fail_null(const char *function, const char *argument)
 {
     tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%s: %s is NULL", function, argument);
-    return NULL;
+    return nullptr;
 }
 
 tarn_status fail_errno(const char *action)
@@ -77,7 +77,7 @@ tarn_status fail_errno(const char *action)
 void *fail_too_large(size_t size)
 {
     tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "%zu bytes is more than the address space holds", size);
-    return NULL;
+    return nullptr;
 }
 
 tarn_status plugin_outcome(const char *name, const char *operation, tarn_status earlier_status,

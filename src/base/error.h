@@ -23,7 +23,7 @@
     } while (0)
 
 /* Returns NULL, for calls that return a pointer. */
-__attribute__((cold)) void *fail_null(const char *function, const char *argument);
+[[gnu::cold]] void *fail_null(const char *function, const char *argument);
 
 /* `action` reads as in "<action> failed". */
 tarn_status fail_errno(const char *action);

@@ -9,7 +9,7 @@ struct gauge {
     atomic_size_t peak_bytes;
 };
 
-static ALWAYS_INLINE void raise_peak(atomic_size_t *peak, size_t bytes)
+[[gnu::always_inline]] static inline void raise_peak(atomic_size_t *peak, size_t bytes)
 {
     size_t known = LOAD(*peak, relaxed);
 
@@ -18,7 +18,7 @@ static ALWAYS_INLINE void raise_peak(atomic_size_t *peak, size_t bytes)
 }
 
 /* For a count that has one writer at a time, and that statistics read. */
-static ALWAYS_INLINE void count_one(_Atomic uint64_t *count)
+[[gnu::always_inline]] static inline void count_one(_Atomic uint64_t *count)
 {
     STORE(*count, LOAD(*count, relaxed) + 1, relaxed);
 }

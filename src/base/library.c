@@ -9,7 +9,7 @@
 
 static void *open_any(const char *const *sonames, int flags)
 {
-    void *handle = NULL;
+    void *handle = nullptr;
 
     for (; *sonames && !handle; sonames++)
         handle = dlopen(*sonames, RTLD_NOW | RTLD_LOCAL | flags);

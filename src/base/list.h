@@ -15,7 +15,7 @@ struct list {
 
 static inline void *link_owner(struct link *link, size_t offset)
 {
-    return link ? (char *)link - offset : NULL;
+    return link ? (char *)link - offset : nullptr;
 }
 
 /* Items hold their link in a member of the given name. Both give NULL at the end. */

@@ -6,10 +6,10 @@
 
 /* Ending an ownership costs microseconds, so it has to be earned, and each time four times harder.
  */
-#define FIRST_STREAK 2048
+constexpr int FIRST_STREAK = 2048;
 
 static struct rank {
-    _Alignas(64) struct lock global;
+    alignas(64) struct lock global;
     struct list others;
 } ranks[RANK_COUNT];
 
@@ -89,7 +89,7 @@ static void drop_all(void)
 }
 
 /* Registered early, so that it runs after the handlers of libraries that allocate in theirs. */
-__attribute__((constructor(101))) static void guard_fork(void)
+[[gnu::constructor(101)]] static void guard_fork(void)
 {
     pthread_atfork(take_all, drop_all, drop_all);
 }

@@ -32,7 +32,7 @@ enum lock_rank {
     RANK_COUNT
 };
 
-#define MOST_OWNERS 8
+constexpr int MOST_OWNERS = 8;
 
 struct lock {
     /* A thread's identity plus its number among the owners, or 0. Changed only by the holder. */
@@ -63,7 +63,7 @@ void lock_disown(struct lock *lock);
 /* As lock_take, and makes the thread the owner after a long enough streak. */
 void lock_take_and_count(struct lock *lock);
 
-static ALWAYS_INLINE uintptr_t thread_identity(void)
+[[gnu::always_inline]] static inline uintptr_t thread_identity(void)
 {
     return (uintptr_t)__builtin_thread_pointer(); /* aligned, which leaves room for a number */
 }
@@ -80,7 +80,7 @@ static inline void lock_take(struct lock *lock)
 
 /* As lock_take_briefly, but gives NULL unless the thread owns the lock. lock_disown's barrier makes
  * sure that either it sees the flag or the second load here sees the loss. */
-static ALWAYS_INLINE atomic_uint *lock_take_if_owned(struct lock *lock)
+[[gnu::always_inline]] static inline atomic_uint *lock_take_if_owned(struct lock *lock)
 {
     uintptr_t owner = LOAD(lock->owner, relaxed);
     uintptr_t number = owner - thread_identity();
@@ -94,12 +94,12 @@ static ALWAYS_INLINE atomic_uint *lock_take_if_owned(struct lock *lock)
             return is_inside;
         STORE(*is_inside, false, release);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Takes the lock for a section that waits for nothing and takes no other lock. Pass the result to
  * lock_drop_briefly. */
-static ALWAYS_INLINE atomic_uint *lock_take_briefly(struct lock *lock)
+[[gnu::always_inline]] static inline atomic_uint *lock_take_briefly(struct lock *lock)
 {
     atomic_uint *is_inside = lock_take_if_owned(lock);
 
@@ -109,7 +109,7 @@ static ALWAYS_INLINE atomic_uint *lock_take_briefly(struct lock *lock)
     return &lock->held;
 }
 
-static ALWAYS_INLINE void lock_drop_briefly(atomic_uint *flag)
+[[gnu::always_inline]] static inline void lock_drop_briefly(atomic_uint *flag)
 {
     STORE(*flag, false, release);
 }

@@ -8,9 +8,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define LINE_BYTES (2 * MESSAGE_BYTES)
+constexpr int LINE_BYTES = 2 * MESSAGE_BYTES;
 
-const char *const log_level_names[] = {"off", "error", "warning", "info", "debug", NULL};
+const char *const log_level_names[] = {"off", "error", "warning", "info", "debug", nullptr};
 
 static _Atomic tarn_log_level most_detailed;
 

@@ -14,7 +14,7 @@ extern const char *const log_level_names[TARN_LOG_DEBUG + 2];
 
 bool log_is_on(tarn_log_level level);
 void log_set_level(tarn_log_level level);
-__attribute__((format(printf, 2, 3), cold)) void log_write(tarn_log_level level, const char *format,
-                                                           ...);
+[[gnu::format(printf, 2, 3), gnu::cold]] void log_write(tarn_log_level level, const char *format,
+                                                        ...);
 
 #endif

@@ -9,11 +9,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define LINE_BITS 6
-#define STEP_BITS 3
-#define LARGEST_LISTED (32 * KIB)
-#define LIST_COUNT 56
-#define CHUNK_BYTES MIB
+constexpr int LINE_BITS = 6;
+constexpr int STEP_BITS = 3;
+constexpr size_t LARGEST_LISTED = 32 * KIB;
+constexpr int LIST_COUNT = 56;
+constexpr size_t CHUNK_BYTES = MIB;
 
 struct spare {
     struct spare *next;
@@ -45,7 +45,7 @@ static void *carve(size_t size)
         char *chunk = map_lazily(CHUNK_BYTES);
 
         if (!chunk)
-            return NULL;
+            return nullptr;
         chunk_cursor = chunk;
         chunk_left = CHUNK_BYTES;
     }

@@ -4,9 +4,9 @@
 
 #include <tarn/status.h>
 
-const char *const backend_names[] = {"host", "cuda", "hip", "level_zero", NULL};
+const char *const backend_names[] = {"host", "cuda", "hip", "level_zero", nullptr};
 const char *const kind_names[] = {"default",          "host", "pinned", "device", "shared",
-                                  "shared_read_only", NULL};
+                                  "shared_read_only", nullptr};
 
 const char *tarn_backend_name(tarn_backend backend)
 {

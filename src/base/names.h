@@ -2,8 +2,8 @@
 #ifndef TARN_BASE_NAMES_H
 #define TARN_BASE_NAMES_H
 
-#define BACKEND_COUNT 4
-#define KIND_COUNT 6
+constexpr int BACKEND_COUNT = 4;
+constexpr int KIND_COUNT = 6;
 
 extern const char *const backend_names[BACKEND_COUNT + 1];
 extern const char *const kind_names[KIND_COUNT + 1];

@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-#define MAX_NODES 1024 /* the most that Linux can be built for */
+constexpr int MAX_NODES = 1024; /* the most that Linux can be built for */
 
 struct node_set {
     uint64_t words[MAX_NODES / 64];

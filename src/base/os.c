@@ -18,13 +18,13 @@
 #endif
 
 #if defined(UNDER_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
-#define ADDRESS_BUDGET (256 * GIB) /* it leaves a program about a terabyte */
+constexpr size_t ADDRESS_BUDGET = 256 * GIB; /* it leaves a program about a terabyte */
 #else
-#define ADDRESS_BUDGET (16384 * GIB) /* an eighth of what x86-64 has */
+constexpr size_t ADDRESS_BUDGET = 16384 * GIB; /* an eighth of what x86-64 has */
 #endif
 
 /* Each new range may take this fraction of the addresses that are left. */
-#define ADDRESS_SHARES 32
+constexpr int ADDRESS_SHARES = 32;
 
 static atomic_size_t counted_addresses;
 
@@ -69,9 +69,9 @@ void *os_map(size_t size, size_t alignment, int protection, int extra_flags)
 
     size = align_up(size, page);
     char *raw =
-        mmap(NULL, size + slack, protection, MAP_PRIVATE | MAP_ANONYMOUS | extra_flags, -1, 0);
+        mmap(nullptr, size + slack, protection, MAP_PRIVATE | MAP_ANONYMOUS | extra_flags, -1, 0);
     if (raw == MAP_FAILED)
-        return NULL;
+        return nullptr;
 
     size_t head = align_up((uintptr_t)raw, slack + page) - (uintptr_t)raw;
     if (head > 0)
@@ -106,7 +106,7 @@ void os_backoff(unsigned round)
          */
         int saved = errno;
 
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, NULL);
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, nullptr);
         errno = saved;
     }
 }
@@ -133,7 +133,7 @@ static bool register_for_fences(void)
 }
 
 /* Once there is a second thread, registering takes milliseconds, and is left until it is needed. */
-__attribute__((constructor(101))) static void register_while_alone(void)
+[[gnu::constructor(101)]] static void register_while_alone(void)
 {
     if (__libc_single_threaded)
         register_for_fences();

@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-#define HUGE_PAGE (2 * MIB)
+constexpr size_t HUGE_PAGE = 2 * MIB;
 
 size_t os_page_size(void);
 

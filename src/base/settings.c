@@ -14,18 +14,18 @@ static const struct use for_anonymous = {ON_ANONYMOUS, "host memory without a fi
 static const struct use for_file = {ON_FILE, "host memory with file=PATH"};
 static const struct use for_level_zero = {ON_LEVEL_ZERO, "level_zero devices"};
 
-static const char *const growth_names[] = {"auto", "range", "regions", NULL};
-static const char *const free_policy_names[] = {"default", "blocking", "deferred", NULL};
-static const char *const check_names[] = {"auto", "off", NULL};
-static const char *const switch_names[] = {"off", "on", NULL};
+static const char *const growth_names[] = {"auto", "range", "regions", nullptr};
+static const char *const free_policy_names[] = {"default", "blocking", "deferred", nullptr};
+static const char *const check_names[] = {"auto", "off", nullptr};
+static const char *const switch_names[] = {"off", "on", nullptr};
 static const char *const numa_names[] = {"off",   "bind", "prefer", "interleave",
-                                         "split", "auto", NULL};
-static const char *const huge_page_names[] = {"auto", "off", "transparent", "2M", "1G", NULL};
-static const char *const mapping_names[] = {"private", "shared", NULL};
-static const char *const file_mode_names[] = {"create", "append", "overwrite", "private", NULL};
-static const char *const stats_names[] = {"off", "on", "json", NULL};
+                                         "split", "auto", nullptr};
+static const char *const huge_page_names[] = {"auto", "off", "transparent", "2M", "1G", nullptr};
+static const char *const mapping_names[] = {"private", "shared", nullptr};
+static const char *const file_mode_names[] = {"create", "append", "overwrite", "private", nullptr};
+static const char *const stats_names[] = {"off", "on", "json", nullptr};
 
-const char *const node_rule_names[] = {"auto", "all", "capacity", "bandwidth", "latency", NULL};
+const char *const node_rule_names[] = {"auto", "all", "capacity", "bandwidth", "latency", nullptr};
 
 #define FIELD(member) offsetof(struct settings, member)
 
@@ -33,7 +33,7 @@ const struct key keys[] = {
     {"kind", FIELD(kind), TYPE_CHOICE, FOR_PROVIDER, "default", .choices = kind_names,
      .is_identity = true,
      .meaning = "The kind of memory. The default is host on the host, and device on a GPU."},
-    {"name", FIELD(name), TYPE_NAME, FOR_POOL, NULL, .is_identity = true,
+    {"name", FIELD(name), TYPE_NAME, FOR_POOL, nullptr, .is_identity = true,
      .meaning = "Labels the pool in TARN_CONF, messages and statistics."},
     {"pool", FIELD(pool), TYPE_NAME, FOR_POOL, .initial = "disjoint",
      .meaning =
@@ -70,7 +70,7 @@ const struct key keys[] = {
      .meaning = "The malloc replacement leaves smaller requests to the system allocator."},
     {"check", FIELD(check), TYPE_CHOICE, FOR_POOL, "auto", .choices = check_names,
      .meaning = "Whether ASan and Valgrind, when present, see the blocks of host memory."},
-    {"record", FIELD(record), TYPE_PATH, FOR_POOL, NULL,
+    {"record", FIELD(record), TYPE_PATH, FOR_POOL, nullptr,
      .meaning = "A file or folder in which to record allocations as a trace."},
     {"free_policy", FIELD(free_policy), TYPE_CHOICE, FOR_PROVIDER, "default",
      .choices = free_policy_names, .use = &for_level_zero,
@@ -85,7 +85,7 @@ const struct key keys[] = {
      .use = &for_pages, .meaning = "Whether to use huge pages, and which."},
     {"mapping", FIELD(mapping), TYPE_CHOICE, FOR_PROVIDER, "private", .choices = mapping_names,
      .use = &for_anonymous, .meaning = "Whether other processes can map the memory."},
-    {"file", FIELD(file), TYPE_PATH, FOR_PROVIDER, NULL, .use = &for_host,
+    {"file", FIELD(file), TYPE_PATH, FOR_PROVIDER, nullptr, .use = &for_host,
      .meaning = "A file, folder or DAX device to map in place of anonymous memory."},
     {"file_mode", FIELD(file_mode), TYPE_CHOICE, FOR_PROVIDER, "create", .choices = file_mode_names,
      .use = &for_file, .meaning = "What to do with a file that has content."},
@@ -110,7 +110,7 @@ const struct key keys[] = {
 
 const struct key *const keys_end = keys + COUNT_OF(keys);
 
-_Static_assert(COUNT_OF(keys) <= MOST_SETTINGS, "each key has a bit in settings.given");
+static_assert(COUNT_OF(keys) <= MOST_SETTINGS, "each key has a bit in settings.given");
 
 const struct key *find_key(struct text name)
 {
@@ -125,12 +125,12 @@ const struct key *find_key(struct text name)
             nearest = key;
     tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "unknown setting '%.*s': the nearest is '%s'",
               TEXT_ARGS(name), nearest->name);
-    return NULL;
+    return nullptr;
 }
 
 tarn_status check_text(struct text text)
 {
-    struct text unclosed = {0};
+    struct text unclosed = {};
 
     if (text.length > SETTINGS_TEXT_LIMIT)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT,
@@ -139,7 +139,7 @@ tarn_status check_text(struct text text)
     for (size_t i = 0; i < text.length; i++)
         if (text.start[i] == '"')
             unclosed =
-                unclosed.start ? text_of(NULL) : (struct text){text.start + i, text.length - i};
+                unclosed.start ? text_of(nullptr) : (struct text){text.start + i, text.length - i};
     if (unclosed.start && memchr(unclosed.start, '=', unclosed.length))
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "the quote in '%.*s' is never closed",
                          TEXT_ARGS(unclosed));
@@ -217,7 +217,7 @@ static size_t path_bytes(const struct settings *settings)
 tarn_status settings_keep(struct settings *kept, const struct settings *settings)
 {
     size_t bytes = path_bytes(settings);
-    char *paths = bytes > 0 ? meta_alloc(bytes) : NULL;
+    char *paths = bytes > 0 ? meta_alloc(bytes) : nullptr;
 
     if (bytes > 0 && !paths)
         return self.status;

@@ -8,11 +8,11 @@
 
 #include <tarn/plugin.h>
 
-#define NAME_BYTES 64
-#define MOST_SETTINGS 64
-#define SETTINGS_TEXT_LIMIT (64 * KIB)
-#define LARGEST_SLAB_BLOCK (256 * KIB)
-#define UNLIMITED UINT64_MAX
+constexpr int NAME_BYTES = 64;
+constexpr int MOST_SETTINGS = 64;
+constexpr size_t SETTINGS_TEXT_LIMIT = 64 * KIB;
+constexpr size_t LARGEST_SLAB_BLOCK = 256 * KIB;
+constexpr uint64_t UNLIMITED = UINT64_MAX;
 #define SETTING_SEPARATORS ",;\n"
 
 enum growth { GROWTH_AUTO, GROWTH_RANGE, GROWTH_REGIONS };

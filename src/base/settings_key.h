@@ -39,7 +39,7 @@ struct key {
 };
 
 /* What a pool's name adds to the weight of a scope: as much as all the rest can weigh. */
-#define NAME_WEIGHT 8U
+constexpr unsigned NAME_WEIGHT = 8;
 
 extern const struct key keys[];
 extern const struct key *const keys_end;

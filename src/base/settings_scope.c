@@ -73,7 +73,7 @@ static const char *find_near(struct text word, const char *const *words)
     for (; *words; words++)
         if (text_distance(word, *words) <= 1)
             return *words;
-    return NULL;
+    return nullptr;
 }
 
 /* Any word may name a pool, so a mistyped backend or kind would select nothing, unnoticed. */
@@ -108,7 +108,7 @@ static tarn_status parse_scope(struct text text, struct scope *scope)
 
     *scope = (struct scope){.backend = -1, .ordinal = -1};
     if (text_find(text_split(&before_colon, ":"), backend_names) >= 0) {
-        struct device_name device = {0};
+        struct device_name device = {};
 
         TRY(parse_device_name(word, &device));
         scope->backend = (int)device.backend;
@@ -177,7 +177,7 @@ static tarn_status take_entry(struct text *rest, struct entry *entry)
 {
     struct text text = text_split(rest, SETTING_SEPARATORS);
 
-    entry->key = NULL;
+    entry->key = nullptr;
     if (text.length == 0)
         return TARN_OK;
 
@@ -264,7 +264,7 @@ static void report_entry(const struct entry *entry)
 }
 
 /* Never to the log's callback, whose owner may be gone by now. */
-__attribute__((destructor(101))) static void report_unreached(void)
+[[gnu::destructor(101)]] static void report_unreached(void)
 {
     struct settings settings;
     struct entry entry;

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const char *const unlimited_words[] = {"none", "never", "unlimited", "off", NULL};
-static const char *const off_words[] = {"0", "no", "false", "none", NULL};
-static const char *const on_words[] = {"1", "yes", "true", NULL};
+static const char *const unlimited_words[] = {"none", "never", "unlimited", "off", nullptr};
+static const char *const off_words[] = {"0", "no", "false", "none", nullptr};
+static const char *const on_words[] = {"1", "yes", "true", nullptr};
 
 static tarn_status refuse_value(const struct key *key, struct text value, const char *problem)
 {
@@ -87,7 +87,7 @@ static tarn_status read_path(const struct key *key, struct text value, struct te
 {
     if (text_is(value, "on") || text_find(value, on_words) >= 0)
         return refuse_value(key, value, "is not a path: name a file or a folder, such as '.'");
-    *field = text_is(value, "off") || text_find(value, off_words) >= 0 ? text_of(NULL) : value;
+    *field = text_is(value, "off") || text_find(value, off_words) >= 0 ? text_of(nullptr) : value;
     return TARN_OK;
 }
 
@@ -135,7 +135,7 @@ struct text take_value(const struct key *key, struct text value, struct text *re
 static bool lacks_separator(struct text value)
 {
     struct text before = text_split(&value, "=");
-    struct text word = {0};
+    struct text word = {};
 
     if (!value.start ||
         (!memchr(before.start, ' ', before.length) && !memchr(before.start, '\t', before.length)))

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define LONGEST_WORD 32
+constexpr int LONGEST_WORD = 32;
 
 struct unit {
     const char *name;
@@ -60,7 +60,7 @@ struct text text_split(struct text *rest, const char *separators)
         if (!is_quoted && strchr(separators, c))
             break;
     }
-    *rest = head.length < rest->length ? skip(*rest, head.length + 1) : text_of(NULL);
+    *rest = head.length < rest->length ? skip(*rest, head.length + 1) : text_of(nullptr);
     return text_trim(head);
 }
 
@@ -139,7 +139,7 @@ static const char *to_quantity(struct text text, const struct unit *units, const
             return "needs a unit: ms, s, min or h";
         digits = digits * units->factor / divisor;
         *result = (uint64_t)digits;
-        return digits > UINT64_MAX ? "is too large" : NULL;
+        return digits > UINT64_MAX ? "is too large" : nullptr;
     }
     return expected;
 }

@@ -9,7 +9,7 @@
 
 static struct thread stand_in;
 
-_Thread_local struct thread_local_words self TLS_MODEL = {.thread = &stand_in};
+thread_local struct thread_local_words self TLS_MODEL = {.thread = &stand_in};
 
 /* Guarded by the RANK_THREADS lock. */
 static struct list threads;
@@ -37,12 +37,12 @@ static void on_thread_exit(void *argument)
     munmap(thread, sizeof *thread);
 }
 
-static COLD struct thread *thread_create(void)
+COLD static struct thread *thread_create(void)
 {
     struct thread *thread = os_map(sizeof *thread, 1, PROT_READ | PROT_WRITE, MAP_NORESERVE);
 
     if (!thread)
-        return NULL;
+        return nullptr;
 
     lock_take(global_lock(RANK_THREADS));
     thread->number = thread_count++;
@@ -109,18 +109,18 @@ static void in_forked_child(void)
     LIST_FOR_EACH (struct thread, thread, &threads, in_process) {
         if (thread != self.thread) {
             thread->torn |= atomic_exchange(&thread->busy, false);
-            STORE(thread->hazard, NULL, relaxed);
+            STORE(thread->hazard, nullptr, relaxed);
         }
     }
 }
 
-__attribute__((constructor(101))) static void follow_forks(void)
+[[gnu::constructor(101)]] static void follow_forks(void)
 {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(nullptr, nullptr, in_forked_child);
 }
 
 /* A plug-in that holds the static library may be unloaded while its threads live on. */
-__attribute__((destructor(101))) static void forget_thread_exits(void)
+[[gnu::destructor(101)]] static void forget_thread_exits(void)
 {
     if (has_exit_key)
         pthread_key_delete(exit_key);

@@ -7,9 +7,9 @@
 
 #include <tarn/status.h>
 
-#define THREAD_SLOTS 16384
-#define DEEPEST_TRANSFER 32
-#define MESSAGE_BYTES 640
+constexpr int THREAD_SLOTS = 16384;
+constexpr int DEEPEST_TRANSFER = 32;
+constexpr int MESSAGE_BYTES = 640;
 
 /* Something that a thread must give back when it exits. Guarded by the RANK_CACHES lock. */
 struct thread_item {
@@ -55,18 +55,18 @@ struct thread_local_words {
 #ifdef TARN_DYNAMIC_TLS
 #define TLS_MODEL
 #else
-#define TLS_MODEL __attribute__((tls_model("initial-exec")))
+#define TLS_MODEL [[gnu::tls_model("initial-exec")]]
 #endif
 
-extern _Thread_local struct thread_local_words self TLS_MODEL;
+extern thread_local struct thread_local_words self TLS_MODEL;
 
 /* This thread's own state, or NULL if it cannot be mapped. Takes the RANK_THREADS lock at first. */
 struct thread *thread_get(void);
 
 /* A slot is named by its offset in a thread's state, so that the fast paths need no arithmetic. */
-#define NO_SLOT offsetof(struct thread, slots)
+constexpr size_t NO_SLOT = offsetof(struct thread, slots);
 
-static ALWAYS_INLINE void *_Atomic *thread_slot(struct thread *thread, size_t slot)
+[[gnu::always_inline]] static inline void *_Atomic *thread_slot(struct thread *thread, size_t slot)
 {
     return (void *_Atomic *)((char *)thread + slot);
 }
@@ -78,14 +78,14 @@ void thread_slot_return(size_t slot);
 /* Lends the slot's content until thread_leave, with no atomic instruction. Another thread takes it
  * over by emptying the slot, then os_fence_threads, then thread_await: the barrier makes sure that
  * either it sees `busy` or the owner sees the empty slot. */
-static ALWAYS_INLINE void *thread_enter(struct thread *thread, size_t slot)
+[[gnu::always_inline]] static inline void *thread_enter(struct thread *thread, size_t slot)
 {
     STORE(thread->busy, true, relaxed);
     atomic_signal_fence(memory_order_seq_cst);
     return LOAD(*thread_slot(thread, slot), acquire); /* pairs with the store that hands it back */
 }
 
-static ALWAYS_INLINE void thread_leave(struct thread *thread)
+[[gnu::always_inline]] static inline void thread_leave(struct thread *thread)
 {
     STORE(thread->busy, false, release); /* pairs with thread_await */
 }

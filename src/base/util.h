@@ -4,18 +4,15 @@
 
 #include <assert.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NOINLINE __attribute__((noinline))
-#define COLD __attribute__((noinline, cold))
+#define COLD [[gnu::noinline, gnu::cold]]
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 #define LOAD(object, order) atomic_load_explicit(&(object), memory_order_##order)
 #define STORE(object, value, order) atomic_store_explicit(&(object), value, memory_order_##order)
@@ -25,10 +22,10 @@
 #define GIB ((size_t)1 << 30)
 
 /* Tarn manages this much address space. Sizes and alignments below it add without overflow. */
-#define ADDRESS_BITS 48
-#define SIZE_LIMIT ((size_t)1 << ADDRESS_BITS)
+constexpr int ADDRESS_BITS = 48;
+constexpr size_t SIZE_LIMIT = (size_t)1 << ADDRESS_BITS;
 
-_Static_assert(sizeof(void *) == 8, "Tarn needs a 64-bit address space");
+static_assert(sizeof(void *) == 8, "Tarn needs a 64-bit address space");
 
 static inline size_t min_size(size_t a, size_t b)
 {
@@ -60,7 +57,7 @@ static inline size_t align_up(size_t value, size_t alignment)
     return align_down(value + alignment - 1, alignment);
 }
 
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15) /* 2^64 divided by it */
+constexpr uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15; /* 2^64 divided by it */
 
 /* Both give a number of `bits` bits, from 1 to 64. */
 static inline size_t hash_word(uint64_t word, unsigned bits)

@@ -13,7 +13,7 @@ void write_format(struct writer *out, const char *format, ...)
 
     va_start(arguments, format);
     out->length +=
-        (size_t)vsnprintf(room ? out->buffer + out->length : NULL, room, format, arguments);
+        (size_t)vsnprintf(room ? out->buffer + out->length : nullptr, room, format, arguments);
     va_end(arguments);
 }
 

@@ -12,8 +12,7 @@ struct writer {
 
 #define WRITER(array) ((struct writer){array, sizeof(array), 0})
 
-__attribute__((format(printf, 2, 3))) void write_format(struct writer *out, const char *format,
-                                                        ...);
+[[gnu::format(printf, 2, 3)]] void write_format(struct writer *out, const char *format, ...);
 
 /* Spells control characters, and bytes that are not UTF-8, as \xNN. */
 void write_printable(struct writer *out, const char *text);

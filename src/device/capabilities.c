@@ -4,11 +4,11 @@
 
 static tarn_status find_any_peer(const tarn_device *device, bool *has_peer)
 {
-    struct peer_link link = {0};
+    struct peer_link link = {};
     int count = 0;
 
     TRY(device->driver->count(&count));
-    for (tarn_device_info other = {0}; other.ordinal < count && !link.has_access; other.ordinal++)
+    for (tarn_device_info other = {}; other.ordinal < count && !link.has_access; other.ordinal++)
         if (other.ordinal != device->info.ordinal)
             TRY(DEVICE_CALL(device, peer_link, &other, &link));
     *has_peer = link.has_access;

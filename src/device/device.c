@@ -28,7 +28,7 @@ static bool is_named_alike(const tarn_device *a, const tarn_device *b)
  * when `may_add`, and otherwise the answer is NULL. */
 static tarn_device *intern(tarn_device *wanted, bool may_add)
 {
-    tarn_device *found = NULL;
+    tarn_device *found = nullptr;
 
     lock_take(global_lock(RANK_DEVICES));
     LIST_FOR_EACH (tarn_device, device, &devices, in_process)
@@ -166,14 +166,14 @@ static void in_forked_child(void)
         device->visitors = 0;
 }
 
-__attribute__((constructor(101))) static void follow_forks(void)
+[[gnu::constructor(101)]] static void follow_forks(void)
 {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(nullptr, nullptr, in_forked_child);
 }
 
 tarn_status tarn_device_count(tarn_backend backend, int *count)
 {
-    const struct driver *driver = NULL;
+    const struct driver *driver = nullptr;
 
     REQUIRE(count);
     TRY(registry_driver(backend, &driver));
@@ -239,7 +239,7 @@ tarn_status device_resolve_kind(const tarn_device *device, tarn_memory_kind *kin
 tarn_status device_require_stream(const tarn_device *device, void **native)
 {
     if (*native == LEGACY_STREAM)
-        *native = NULL;
+        *native = nullptr;
     if (!*native && device->features.has_exclusive_streams)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "%s has no default stream", device->label);
     if (device->driver->event_record)
@@ -251,7 +251,7 @@ tarn_status device_require_stream(const tarn_device *device, void **native)
 /* The default stream would wait for unrelated work, and would ruin a capture. */
 tarn_status device_work_stream(tarn_device *device, void **stream)
 {
-    void *first = NULL;
+    void *first = nullptr;
 
     *stream = LOAD(device->work_stream, acquire);
     if (*stream)
@@ -281,7 +281,7 @@ bool device_work_has_ended(tarn_device *device)
 
 tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size)
 {
-    void *stream = NULL;
+    void *stream = nullptr;
 
     TRY(device_work_stream(device, &stream));
     TRY(DEVICE_CALL(device, fill, stream, base, byte, size));
@@ -290,7 +290,7 @@ tarn_status device_fill(tarn_device *device, void *base, int byte, size_t size)
 
 tarn_status device_copy(tarn_device *device, void *to, const void *from, size_t size)
 {
-    void *stream = NULL;
+    void *stream = nullptr;
 
     TRY(device_work_stream(device, &stream));
     TRY(DEVICE_CALL(device, copy, stream, to, from, size));

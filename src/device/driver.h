@@ -8,7 +8,7 @@
 #include <tarn/device.h>
 
 /* The id of a capture that has failed but not yet ended. It will never be launched. */
-#define RUINED_CAPTURE UINT64_MAX
+constexpr uint64_t RUINED_CAPTURE = UINT64_MAX;
 
 /* What `enter` changed on the calling thread. */
 struct driver_scope {

@@ -5,11 +5,11 @@
 
 #include "base/util.h"
 
-#define BIN_UNIT_BITS 4
-#define BIN_STEP_BITS 5
+constexpr int BIN_UNIT_BITS = 4;
+constexpr int BIN_STEP_BITS = 5;
 /* Past the bins of all sizes, so that a range's free tail is used last. */
-#define TAIL_BIN ((ADDRESS_BITS - BIN_UNIT_BITS - BIN_STEP_BITS + 1) << BIN_STEP_BITS)
-#define NO_BIN (TAIL_BIN + 1)
+constexpr int TAIL_BIN = (ADDRESS_BITS - BIN_UNIT_BITS - BIN_STEP_BITS + 1) << BIN_STEP_BITS;
+constexpr int NO_BIN = TAIL_BIN + 1;
 
 /* A stretch of managed addresses, described out of band. */
 struct extent {
@@ -34,8 +34,8 @@ struct bins {
 
 /* `condition ? a : b` with no branch. Under churn these choices are coin tosses, and a wrong guess
  * costs more than doing both ways. The empty assembly keeps the compiler from guessing. */
-static ALWAYS_INLINE struct extent *choose_extent(bool condition, const struct extent *a,
-                                                  const struct extent *b)
+[[gnu::always_inline]] static inline struct extent *
+choose_extent(bool condition, const struct extent *a, const struct extent *b)
 {
     uintptr_t mask = -(uintptr_t)condition;
 
@@ -43,21 +43,22 @@ static ALWAYS_INLINE struct extent *choose_extent(bool condition, const struct e
     return (struct extent *)((((uintptr_t)a ^ (uintptr_t)b) & mask) ^ (uintptr_t)b);
 }
 
-static ALWAYS_INLINE size_t bin_of_size(size_t size)
+[[gnu::always_inline]] static inline size_t bin_of_size(size_t size)
 {
     return geometric_index(size, BIN_UNIT_BITS, BIN_STEP_BITS);
 }
 
 /* A free extent just before the tail, with another owner, counts as part of it until it is next
  * filed. */
-static ALWAYS_INLINE size_t bin_of(const struct extent *extent)
+[[gnu::always_inline]] static inline size_t bin_of(const struct extent *extent)
 {
     return max_size(bin_of_size(extent->size), extent->next->bin == TAIL_BIN ? TAIL_BIN : 0);
 }
 
 /* Both are free of branches, which would be unpredictable: with no neighbour in the bin, they write
  * the extent's own field. */
-static ALWAYS_INLINE void bins_insert(struct bins *bins, struct extent *extent, size_t bin)
+[[gnu::always_inline]] static inline void bins_insert(struct bins *bins, struct extent *extent,
+                                                      size_t bin)
 {
     struct extent *head = bins->heads[bin];
 
@@ -70,18 +71,18 @@ static ALWAYS_INLINE void bins_insert(struct bins *bins, struct extent *extent, 
     bins->summary |= (uint64_t)1 << bin / 64;
 }
 
-static ALWAYS_INLINE void bins_remove(struct bins *bins, struct extent *extent)
+[[gnu::always_inline]] static inline void bins_remove(struct bins *bins, struct extent *extent)
 {
     size_t bin = extent->bin;
 
     *extent->back = extent->chain;
     (extent->chain ? extent->chain : extent)->back = extent->back;
-    bins->words[bin / 64] &= ~((uint64_t)(bins->heads[bin] == NULL) << bin % 64);
+    bins->words[bin / 64] &= ~((uint64_t)(bins->heads[bin] == nullptr) << bin % 64);
     bins->summary &= ~((uint64_t)(bins->words[bin / 64] == 0) << bin / 64);
 }
 
 /* The first bin from `bin` on that holds an extent, or NO_BIN. */
-static ALWAYS_INLINE size_t bins_next(const struct bins *bins, size_t bin)
+[[gnu::always_inline]] static inline size_t bins_next(const struct bins *bins, size_t bin)
 {
     uint64_t here = bins->words[bin / 64] >> bin % 64;
     uint64_t later = bins->summary & ~(uint64_t)1 << bin / 64;
@@ -94,12 +95,12 @@ static ALWAYS_INLINE size_t bins_next(const struct bins *bins, size_t bin)
 
 /* The smallest of the first `probes` extents that fit, in the first bin where any does. The search
  * starts at the request's own bin, or exact fits would be missed. */
-static ALWAYS_INLINE struct extent *bins_find(const struct bins *bins, size_t size,
-                                              size_t alignment, size_t probes)
+[[gnu::always_inline]] static inline struct extent *bins_find(const struct bins *bins, size_t size,
+                                                              size_t alignment, size_t probes)
 {
     for (size_t bin = bin_of_size(size); (bin = bins_next(bins, bin)) != NO_BIN; bin++) {
         size_t left = bin == TAIL_BIN ? SIZE_MAX : probes;
-        struct extent *best = NULL;
+        struct extent *best = nullptr;
         size_t least_spare = SIZE_LIMIT;
         struct extent *extent = bins->heads[bin];
 
@@ -114,7 +115,7 @@ static ALWAYS_INLINE struct extent *bins_find(const struct bins *bins, size_t si
         if (LIKELY(best))
             return best;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Steps through all extents from the smallest up, from NULL to NULL. */
@@ -124,7 +125,7 @@ static inline struct extent *bins_step(const struct bins *bins, const struct ext
         return current->chain;
 
     size_t bin = bins_next(bins, current ? current->bin + 1 : 0);
-    return bin == NO_BIN ? NULL : bins->heads[bin];
+    return bin == NO_BIN ? nullptr : bins->heads[bin];
 }
 
 #endif

@@ -76,7 +76,7 @@ struct extent *span_open(struct span *span, struct extent_store *store, uintptr_
 /* The block in a cell that starts last at or before the address. */
 static struct extent *last_in_cell(const struct span *span, size_t cell, uintptr_t address)
 {
-    struct extent *last = NULL;
+    struct extent *last = nullptr;
 
     for (struct extent *block = span->cells[cell]; block; block = block->chain)
         if (block->base <= address && (!last || block->base > last->base))
@@ -91,7 +91,7 @@ struct extent *span_block_around(const struct span *span, uintptr_t address)
 
     if (!block && (cell = bitmap_last(span->used_cells, 0, cell)) != BITMAP_NONE)
         block = last_in_cell(span, cell, address);
-    return block && address - block->base < block->size ? block : NULL;
+    return block && address - block->base < block->size ? block : nullptr;
 }
 
 void extent_extend(struct extent_store *store, struct extent *block, size_t size)
@@ -113,7 +113,7 @@ struct extent *extent_take(struct extent_store *store, struct extent *extent, ui
     struct bins *bins = extent->owner;
     uint64_t stamp = extent->stamp;
     struct extent *padding =
-        start > extent->base ? extent_take_front(store, extent, start - extent->base) : NULL;
+        start > extent->base ? extent_take_front(store, extent, start - extent->base) : nullptr;
     struct extent *block = extent_take_front(store, extent, min_size(size, extent->size));
 
     if (padding)
@@ -127,7 +127,7 @@ static const char *verify_extent(const struct span *span, const struct extent *e
     if (extent->size == 0 || extent->span != span || extent->next->prev != extent)
         return "an extent is empty or badly linked";
     if (!extent->owner)
-        return NULL;
+        return nullptr;
     if (extent->owner == extent->next->owner)
         return "two free neighbours were not merged";
     if ((extent->bin != bin_of_size(extent->size) && extent->bin != TAIL_BIN) ||
@@ -135,7 +135,7 @@ static const char *verify_extent(const struct span *span, const struct extent *e
         return "a free extent is not in its bin";
     if (span->cells && span_block_around(span, extent->base))
         return "the index has a block in free memory";
-    return NULL;
+    return nullptr;
 }
 
 const char *span_verify(const struct span *span)
@@ -150,7 +150,7 @@ const char *span_verify(const struct span *span)
             return problem ? problem : "extents leave a gap or overlap";
         cursor += extent->size;
     }
-    return cursor == span->base + span->size ? NULL : "extents do not fill their span";
+    return cursor == span->base + span->size ? nullptr : "extents do not fill their span";
 }
 
 const char *bins_verify(const struct bins *bins)
@@ -158,7 +158,7 @@ const char *bins_verify(const struct bins *bins)
     size_t bytes = 0;
 
     for (size_t bin = 0; bin < NO_BIN; bin++) {
-        if ((bins_next(bins, bin) == bin) != (bins->heads[bin] != NULL))
+        if ((bins_next(bins, bin) == bin) != (bins->heads[bin] != nullptr))
             return "the bitmap disagrees with the bins";
         for (const struct extent *extent = bins->heads[bin]; extent; extent = extent->chain) {
             if (extent->owner != bins || extent->bin != bin)
@@ -166,5 +166,5 @@ const char *bins_verify(const struct bins *bins)
             bytes += extent->size;
         }
     }
-    return bytes == bins->bytes ? NULL : "the bins' bytes are miscounted";
+    return bytes == bins->bytes ? nullptr : "the bins' bytes are miscounted";
 }

@@ -31,12 +31,13 @@ tarn_status store_grow(struct extent_store *store);
 void store_destroy(struct extent_store *store);
 
 /* Makes sure of the two descriptors that one cut may need. Merging needs none. */
-static ALWAYS_INLINE tarn_status store_prepare(struct extent_store *store)
+[[gnu::always_inline]] static inline tarn_status store_prepare(struct extent_store *store)
 {
     return LIKELY(store->spares && store->spares->chain) ? TARN_OK : store_grow(store);
 }
 
-static ALWAYS_INLINE void store_put(struct extent_store *store, struct extent *extent)
+[[gnu::always_inline]] static inline void store_put(struct extent_store *store,
+                                                    struct extent *extent)
 {
     extent->chain = store->spares;
     store->spares = extent;
@@ -57,12 +58,12 @@ struct extent *span_block_around(const struct span *span, uintptr_t address);
 const char *span_verify(const struct span *span);
 const char *bins_verify(const struct bins *bins);
 
-static ALWAYS_INLINE size_t span_cell(const struct span *span, uintptr_t address)
+[[gnu::always_inline]] static inline size_t span_cell(const struct span *span, uintptr_t address)
 {
     return (address - span->base) >> span->cell_shift;
 }
 
-static ALWAYS_INLINE void span_index(struct extent *block)
+[[gnu::always_inline]] static inline void span_index(struct extent *block)
 {
     struct span *span = block->span;
     size_t cell = span_cell(span, block->base);
@@ -73,7 +74,8 @@ static ALWAYS_INLINE void span_index(struct extent *block)
 }
 
 /* The pointer to the indexed block that starts at an address of the span, or to NULL. */
-static ALWAYS_INLINE struct extent **span_link(const struct span *span, uintptr_t address)
+[[gnu::always_inline]] static inline struct extent **span_link(const struct span *span,
+                                                               uintptr_t address)
 {
     struct extent **link = &span->cells[span_cell(span, address)];
 
@@ -83,7 +85,8 @@ static ALWAYS_INLINE struct extent **span_link(const struct span *span, uintptr_
 }
 
 /* Takes the block that starts at the address out of the index. NULL if there is none. */
-static ALWAYS_INLINE struct extent *span_unindex(struct span *span, uintptr_t address)
+[[gnu::always_inline]] static inline struct extent *span_unindex(struct span *span,
+                                                                 uintptr_t address)
 {
     size_t cell = span_cell(span, address);
     struct extent **link = span_link(span, address);
@@ -91,14 +94,14 @@ static ALWAYS_INLINE struct extent *span_unindex(struct span *span, uintptr_t ad
 
     if (LIKELY(block)) {
         *link = block->chain;
-        bitmap_put(span->used_cells, cell, span->cells[cell] != NULL);
+        bitmap_put(span->used_cells, cell, span->cells[cell] != nullptr);
     }
     return block;
 }
 
 /* Gives the extent's first `size` bytes to a new one, in use. The caller refiles the rest. */
-static ALWAYS_INLINE struct extent *extent_split(struct extent_store *store, struct extent *rest,
-                                                 size_t size)
+[[gnu::always_inline]] static inline struct extent *extent_split(struct extent_store *store,
+                                                                 struct extent *rest, size_t size)
 {
     struct extent *front = store->spares;
 
@@ -107,7 +110,7 @@ static ALWAYS_INLINE struct extent *extent_split(struct extent_store *store, str
     front->size = size;
     front->prev = rest->prev;
     front->next = rest;
-    front->owner = NULL;
+    front->owner = nullptr;
     front->bin = 0;
     front->span = rest->span;
     rest->prev->next = front;
@@ -118,8 +121,8 @@ static ALWAYS_INLINE struct extent *extent_split(struct extent_store *store, str
 }
 
 /* Takes the first `size` bytes of a free extent into use. Needs a prepared store. */
-static ALWAYS_INLINE struct extent *extent_take_front(struct extent_store *store,
-                                                      struct extent *extent, size_t size)
+[[gnu::always_inline]] static inline struct extent *
+extent_take_front(struct extent_store *store, struct extent *extent, size_t size)
 {
     struct bins *bins = extent->owner;
 
@@ -127,7 +130,7 @@ static ALWAYS_INLINE struct extent *extent_take_front(struct extent_store *store
     bins->bytes -= size;
     bins_remove(bins, extent);
     if (extent->size == size) {
-        extent->owner = NULL;
+        extent->owner = nullptr;
         extent->bin = 0;
         return extent;
     }
@@ -145,13 +148,13 @@ struct extent *extent_take(struct extent_store *store, struct extent *extent, ui
 void extent_extend(struct extent_store *store, struct extent *block, size_t size);
 
 /* Adds a neighbour's bytes to the extent, if `merges`, and recycles that neighbour. */
-static ALWAYS_INLINE void extent_absorb(struct extent_store *store, struct bins *bins,
-                                        struct extent *extent, struct extent *neighbour,
-                                        bool merges)
+[[gnu::always_inline]] static inline void extent_absorb(struct extent_store *store,
+                                                        struct bins *bins, struct extent *extent,
+                                                        struct extent *neighbour, bool merges)
 {
     struct extent *gone = choose_extent(merges, neighbour, &store->nobody);
 
-    store->nobody.chain = NULL;
+    store->nobody.chain = nullptr;
     bins_remove(bins, gone);
     extent->size += gone->size;
     extent->stamp = max_size(extent->stamp, gone->stamp);
@@ -160,8 +163,8 @@ static ALWAYS_INLINE void extent_absorb(struct extent_store *store, struct bins 
 }
 
 /* Frees an extent that is in use and not indexed, merging it with the neighbours in `bins`. */
-static ALWAYS_INLINE void extent_give(struct extent_store *store, struct extent *extent,
-                                      struct bins *bins, uint64_t stamp)
+[[gnu::always_inline]] static inline void
+extent_give(struct extent_store *store, struct extent *extent, struct bins *bins, uint64_t stamp)
 {
     struct extent *prev = extent->prev;
     struct extent *next = extent->next;

@@ -14,7 +14,7 @@
 #include <pthread.h>
 
 /* However small they are, each takes some of the process's 65,530 mappings. */
-#define MOST_IDLE 4096
+constexpr int MOST_IDLE = 4096;
 
 static struct {
     struct list by_chain[BUCKET_COUNT];
@@ -72,7 +72,7 @@ static struct import *find(const struct chain *chain, const tarn_ipc_options *op
     LIST_FOR_EACH (struct import, import, bucket_for(chain), by_chain)
         if (memcmp(&import->chain, chain, sizeof *chain) == 0 && suits(import, options))
             return import;
-    return NULL;
+    return nullptr;
 }
 
 static void enter_state(struct import *import)
@@ -117,7 +117,7 @@ static tarn_status track(struct import *import)
 
     tarn_pointer_info info = describe_region(&memory, (void *)import->base, import->size);
     info.provider = import->provider;
-    return tracker_insert(&info, NULL, NULL, &import->record);
+    return tracker_insert(&info, nullptr, nullptr, &import->record);
 }
 
 /* Moves an idle import to the list of those to unmap. One that a pool is built on stays. */
@@ -218,16 +218,16 @@ static void in_forked_child(void)
             list_remove(&import->by_chain);
 }
 
-__attribute__((constructor(101))) static void follow_forks(void)
+[[gnu::constructor(101)]] static void follow_forks(void)
 {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(nullptr, nullptr, in_forked_child);
 }
 
 /* They hold their exporter's memory, and CUDA will not map an address that it has reused while the
  * old mapping stands. */
 static void drop_stale(void)
 {
-    struct list evicted = {0};
+    struct list evicted = {};
 
     take_lock();
     views_note_endings();
@@ -278,20 +278,20 @@ static tarn_status settle(struct import **made, const struct handle *handle, voi
     else if ((*made)->mapped_count > 0 && (status = add(*made)) == TARN_OK)
         import = *made;
     if (import == *made)
-        *made = NULL;
+        *made = nullptr;
     if (import)
         status = serve(import, handle, ptr);
     drop_lock();
     return status;
 }
 
-static NOINLINE tarn_status open_anew(const struct handle *handle, const tarn_ipc_options *options,
-                                      void **ptr)
+[[gnu::noinline]] static tarn_status open_anew(const struct handle *handle,
+                                               const tarn_ipc_options *options, void **ptr)
 {
     struct source source = {handle->chain.process, options->descriptors, options->descriptor_count};
-    struct import *made = NULL;
+    struct import *made = nullptr;
     struct saved_error error;
-    void *opened = NULL;
+    void *opened = nullptr;
 
     TRY(read_idle_limit());
     drop_stale();
@@ -316,7 +316,7 @@ tarn_status tarn_ipc_open(const void *handle, size_t size, const tarn_ipc_option
 {
     static const tarn_ipc_options defaults;
     struct handle read;
-    struct import *import = NULL;
+    struct import *import = nullptr;
     tarn_status status = TARN_OK;
 
     REQUIRE(handle);
@@ -364,12 +364,12 @@ static struct import *find_open(uintptr_t address)
     LIST_FOR_EACH (struct import, import, &cache.open, in_state)
         if (is_open_at(import, address))
             return import;
-    return NULL;
+    return nullptr;
 }
 
 tarn_status tarn_ipc_close(void *ptr)
 {
-    struct list evicted = {0};
+    struct list evicted = {};
 
     if (!ptr)
         return TARN_OK;
@@ -393,7 +393,7 @@ tarn_status tarn_ipc_close(void *ptr)
 
 tarn_status tarn_ipc_purge(const tarn_provider *provider)
 {
-    struct list evicted = {0};
+    struct list evicted = {};
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state)
@@ -407,7 +407,7 @@ tarn_status tarn_ipc_purge(const tarn_provider *provider)
 
 bool imports_release(const tarn_device *device)
 {
-    struct list evicted = {0};
+    struct list evicted = {};
 
     take_lock();
     LIST_FOR_EACH (struct import, import, &cache.idle, in_state) {
@@ -418,14 +418,14 @@ bool imports_release(const tarn_device *device)
             evict(import, &evicted);
     }
 
-    bool had_any = LIST_FIRST(&evicted, struct import, in_state) != NULL;
+    bool had_any = LIST_FIRST(&evicted, struct import, in_state) != nullptr;
     unlock_and_destroy(&evicted);
     return had_any;
 }
 
 tarn_status tarn_ipc_limit_idle(size_t bytes)
 {
-    struct list evicted = {0};
+    struct list evicted = {};
 
     take_lock();
     cache.stats.idle_limit = bytes;

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #define MAGIC "TIPC"
-#define VERSION 1
+constexpr int VERSION = 1;
 
-_Static_assert(sizeof(struct handle) == TARN_IPC_HANDLE_BYTES, "a handle fills its bytes");
+static_assert(sizeof(struct handle) == TARN_IPC_HANDLE_BYTES, "a handle fills its bytes");
 
 /* Each word has an odd factor, so a change to any one shows, and no product waits for another. */
 static uint64_t checksum_of(const struct handle *handle)

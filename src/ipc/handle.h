@@ -7,7 +7,7 @@
 
 #include <tarn/ipc.h>
 
-#define LEDGER_SLOTS ((uint32_t)1 << 18)
+constexpr uint32_t LEDGER_SLOTS = (uint32_t)1 << 18;
 
 /* Where memory comes from. None of these structs has padding, so they compare as bytes. */
 struct origin {
@@ -49,8 +49,8 @@ tarn_status handle_check_bounds(const struct handle *handle, size_t span);
 tarn_status refuse_stale(const struct chain *chain);
 tarn_status refuse_forged(void);
 
-#define BUCKET_BITS 10
-#define BUCKET_COUNT ((size_t)1 << BUCKET_BITS)
+constexpr int BUCKET_BITS = 10;
+constexpr size_t BUCKET_COUNT = (size_t)1 << BUCKET_BITS;
 
 static inline size_t bucket_of(uint64_t word)
 {

@@ -40,7 +40,7 @@ tarn_status import_create(const struct handle *handle, const tarn_ipc_options *o
 static tarn_status reserve(struct import *import)
 {
     tarn_provider *provider = import->provider;
-    void *base = NULL;
+    void *base = nullptr;
 
     if (!provider->ops->ipc_back || provider->info.granule == 0)
         return tarn_fail(TARN_ERROR_UNSUPPORTED,
@@ -56,7 +56,7 @@ static tarn_status reserve(struct import *import)
 static tarn_status map_part(struct import *import, const struct entry *entry, size_t offset)
 {
     struct mapped_part *mapped = &import->parts[import->mapped_count];
-    void *base = NULL;
+    void *base = nullptr;
 
     if (entry->is_piece) {
         if (!import->is_range)

@@ -46,7 +46,7 @@ static tarn_status find_device(const struct origin *origin, tarn_device **device
     int count = 0;
 
     if (name.backend == TARN_BACKEND_HOST)
-        return device_share(NULL, device);
+        return device_share(nullptr, device);
     if (memcmp(origin->uuid, unknown, sizeof unknown) == 0)
         return tarn_fail(TARN_ERROR_UNSUPPORTED,
                          "the exporter's device has no UUID: name the device in the options");
@@ -65,7 +65,7 @@ static tarn_status find_device(const struct origin *origin, tarn_device **device
 tarn_status importer_open(const struct origin *origin, const tarn_ipc_options *options,
                           tarn_provider **provider)
 {
-    tarn_device *device = NULL;
+    tarn_device *device = nullptr;
     struct settings settings;
 
     if (options->provider) {

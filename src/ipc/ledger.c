@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define NO_FREE_SLOT LEDGER_SLOTS
+constexpr uint32_t NO_FREE_SLOT = LEDGER_SLOTS;
 
 static struct {
     struct ledger *ledger;
@@ -34,12 +34,12 @@ static void leave_to_parent(void)
         return;
     munmap(own.ledger, sizeof *own.ledger);
     close(own.descriptor);
-    own.ledger = NULL;
+    own.ledger = nullptr;
 }
 
-__attribute__((constructor(101))) static void guard_fork(void)
+[[gnu::constructor(101)]] static void guard_fork(void)
 {
-    pthread_atfork(NULL, NULL, leave_to_parent);
+    pthread_atfork(nullptr, nullptr, leave_to_parent);
 }
 
 static tarn_status map_ledger(int descriptor)
@@ -54,7 +54,7 @@ static tarn_status map_ledger(int descriptor)
         return fail_errno("sizing and sealing the list of exports");
 
     struct ledger *ledger =
-        mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        mmap(nullptr, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (ledger == MAP_FAILED)
         return fail_errno("mmap of the list of exports");
     /* Where the kernel has this seal, an importer cannot write even by mistake. */
@@ -178,7 +178,7 @@ tarn_status chain_read_all(const struct ledger *ledger, const struct handle *han
 bool chain_is_live(const struct ledger *ledger, const struct chain *chain)
 {
     for (struct chain_reader reader = chain_begin(ledger, chain); reader.count < chain->part_count;)
-        if (!step(&reader, NULL))
+        if (!step(&reader, nullptr))
             return false;
     return true;
 }

@@ -13,7 +13,7 @@
 
 #include <tarn/plugin.h>
 
-#define LEDGER_MAGIC 0x315244474c4e5254 /* "TRNLGDR1" */
+constexpr uint64_t LEDGER_MAGIC = 0x315244474c4e5254; /* "TRNLGDR1" */
 
 struct file_identity {
     uint64_t device;

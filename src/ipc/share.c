@@ -38,9 +38,9 @@ static void close_inherited_pieces(void)
     }
 }
 
-__attribute__((constructor(101))) static void guard_fork(void)
+[[gnu::constructor(101)]] static void guard_fork(void)
 {
-    pthread_atfork(NULL, NULL, close_inherited_pieces);
+    pthread_atfork(nullptr, nullptr, close_inherited_pieces);
 }
 
 struct origin origin_of(const tarn_provider *provider)
@@ -130,7 +130,7 @@ tarn_status share_span(tarn_provider *provider, struct shared_span span, uint32_
                                   .part = {.size = span.size, .descriptor = -1}};
 
     tarn_status status = PROVIDER_CALL(provider, ipc_export, (void *)span.base,
-                                       span.is_piece ? &span.handle : NULL, &share->entry.part);
+                                       span.is_piece ? &span.handle : nullptr, &share->entry.part);
     if (status != TARN_OK) {
         META_DELETE(share);
         return status;
@@ -149,7 +149,7 @@ tarn_status share_span(tarn_provider *provider, struct shared_span span, uint32_
 /* The ledger changes first, so an importer that got a descriptor too late finds out. */
 void shares_revoke(const tarn_provider *provider, uintptr_t base, size_t size, uint32_t spared)
 {
-    struct list ended = {0};
+    struct list ended = {};
 
     if (!LOAD(has_exported, relaxed) || !provider->ops->ipc_export)
         return;

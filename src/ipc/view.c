@@ -11,7 +11,7 @@ static struct list views;
 
 static struct view *find(uint64_t key)
 {
-    struct view *found = NULL;
+    struct view *found = nullptr;
 
     lock_take(global_lock(RANK_IPC));
     LIST_FOR_EACH (struct view, view, &views, in_process)
@@ -26,7 +26,7 @@ static struct view *find(uint64_t key)
 /* Racing threads may each add a view, which does no harm. */
 static tarn_status map(int descriptor, uint64_t key, int process, struct view **view)
 {
-    void *ledger = mmap(NULL, sizeof(struct ledger), PROT_READ, MAP_SHARED, descriptor, 0);
+    void *ledger = mmap(nullptr, sizeof(struct ledger), PROT_READ, MAP_SHARED, descriptor, 0);
 
     if (ledger == MAP_FAILED)
         return fail_errno("mmap of the exporter's list");
@@ -45,11 +45,11 @@ static tarn_status map(int descriptor, uint64_t key, int process, struct view **
 
 tarn_status view_open(struct source *source, const struct chain *chain, struct view **view)
 {
-    uint64_t head[2] = {0};
+    uint64_t head[2] = {};
     int descriptor = -1;
     tarn_status status = TARN_OK;
 
-    _Static_assert(offsetof(struct ledger, key) == sizeof *head, "the key follows the magic");
+    static_assert(offsetof(struct ledger, key) == sizeof *head, "the key follows the magic");
     TRY(fetch_ledger(source, chain->ledger_descriptor, &descriptor));
     if (pread(descriptor, head, sizeof head, 0) != sizeof head || head[0] != LEDGER_MAGIC ||
         head[1] != chain->ledger_key)

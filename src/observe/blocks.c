@@ -2,11 +2,12 @@
 
 #include "base/meta.h"
 
-_Static_assert(offsetof(struct seen_block, item) == 0, "an item, or NULL, is cast to its block");
+static_assert(offsetof(struct seen_block, item) == 0, "an item, or NULL, is cast to its block");
 
 bool blocks_add(struct address_table *table, struct seen_block block)
 {
-    struct seen_block *added = address_table_make_room(table) ? META_NEW(struct seen_block) : NULL;
+    struct seen_block *added =
+        address_table_make_room(table) ? META_NEW(struct seen_block) : nullptr;
 
     if (!added)
         return false;
@@ -31,21 +32,20 @@ struct seen_block *blocks_take(struct address_table *table, const void *ptr)
 
 void blocks_visit(const struct address_table *table, block_visitor visit, void *context)
 {
-    for (struct address_item *item = address_table_step(table, NULL), *next; item; item = next) {
+    for (struct address_item *item = address_table_step(table, nullptr), *next; item; item = next) {
         next = address_table_step(table, item);
         visit(context, (struct seen_block *)item);
     }
 }
 
-static void delete_entry(void *context, const struct seen_block *block)
+static void delete_entry(void *, const struct seen_block *block)
 {
-    (void)context;
     meta_free((void *)block, sizeof *block);
 }
 
 void blocks_clear(struct address_table *table, block_visitor visit, void *context)
 {
     blocks_visit(table, visit, context);
-    blocks_visit(table, delete_entry, NULL);
+    blocks_visit(table, delete_entry, nullptr);
     address_table_clear(table);
 }

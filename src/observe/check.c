@@ -10,9 +10,9 @@
 #include "tracker/tracker.h"
 
 /* ASan's own least and greatest zones are 16 and 2,048 bytes, and it holds back 256 MiB in all. */
-#define LEAST_ZONE 32
-#define GREATEST_ZONE 2048
-#define HELD_BYTES (64 * MIB)
+constexpr int LEAST_ZONE = 32;
+constexpr int GREATEST_ZONE = 2048;
+constexpr size_t HELD_BYTES = 64 * MIB;
 
 struct checker {
     tarn_pool *pool;
@@ -44,7 +44,7 @@ static struct checker *checker_of(const tarn_region *region)
 /* Valgrind's leak search gives up if it is told of one block inside another. */
 static const void *owner_to_tell(const struct checker *checker, const struct seen_block *block)
 {
-    return block->is_nested ? NULL : checker;
+    return block->is_nested ? nullptr : checker;
 }
 
 /* Forbidding memory fills an eighth as much of ASan's shadow, hence the bound. */
@@ -54,9 +54,8 @@ static size_t held_span(const struct seen_block *block)
 }
 
 /* Opens all that was forbidden in a block, live or held. */
-static void allow(void *context, const struct seen_block *block)
+static void allow(void *, const struct seen_block *block)
 {
-    (void)context;
     checker_allow(block->item.ptr, held_span(block));
     checker_allow((char *)block->item.ptr + block->size, block->padded_size - block->size);
 }
@@ -69,7 +68,7 @@ static struct seen_block *take_held(struct checker *checker, bool all)
         checker->oldest_held = block->freed_next;
         checker->held_bytes -= block->padded_size;
     } else {
-        block = NULL;
+        block = nullptr;
     }
     lock_drop(&checker->lock);
     return block;
@@ -80,7 +79,7 @@ static struct seen_block *take_held(struct checker *checker, bool all)
 static void let_go(struct checker *checker, bool all)
 {
     for (struct seen_block *block; (block = take_held(checker, all));) {
-        allow(NULL, block);
+        allow(nullptr, block);
         checker->inner->free(block->region, block->item.ptr);
         META_DELETE(block);
     }
@@ -109,7 +108,7 @@ static tarn_status check_create(tarn_pool *pool, void *argument, void **state)
 static void abandon_live(void *checker, const struct seen_block *block)
 {
     checker_note_free(owner_to_tell(checker, block), block->item.ptr, block->size);
-    allow(NULL, block);
+    allow(nullptr, block);
 }
 
 static void check_destroy(void *state)
@@ -118,7 +117,7 @@ static void check_destroy(void *state)
 
     blocks_clear(&checker->live, abandon_live, checker);
     for (struct seen_block *block; (block = take_held(checker, true));) {
-        allow(NULL, block);
+        allow(nullptr, block);
         META_DELETE(block);
     }
     checker_remove_owner(checker);
@@ -140,7 +139,7 @@ static bool admit(struct checker *checker, struct seen_block *block, const struc
 {
     block->region = LOAD(record->region, acquire);
     lock_take(global_lock(RANK_TRACKER));
-    block->is_nested = record->parent->parent != NULL; /* the outermost have a stand-in */
+    block->is_nested = record->parent->parent != nullptr; /* the outermost have a stand-in */
     lock_drop(global_lock(RANK_TRACKER));
 
     thread_get(); /* an error is recorded there, and making it calls out */
@@ -169,7 +168,7 @@ static void *check_alloc(void *state, size_t size, size_t alignment)
         block.item.ptr = checker->inner->alloc(checker->state, block.size, alignment);
     }
     if (!block.item.ptr)
-        return NULL;
+        return nullptr;
 
     /* A pool may pass on another's block, whose free never comes here. */
     const struct record *record = tracker_find((uintptr_t)block.item.ptr);
@@ -177,7 +176,7 @@ static void *check_alloc(void *state, size_t size, size_t alignment)
         return block.item.ptr;
     if (!admit(checker, &block, record)) {
         checker->inner->free(block.region, block.item.ptr);
-        return NULL;
+        return nullptr;
     }
     checker_note_alloc(owner_to_tell(checker, &block), block.item.ptr, block.size);
     checker_forbid((char *)block.item.ptr + block.size, block.padded_size - block.size);
@@ -222,7 +221,7 @@ static void *check_find_block(tarn_region *region, const void *ptr, size_t *size
     char *base = checker_of(region)->inner->find_block(region, ptr, size);
 
     *size = base ? check_usable_size(region, base) : 0;
-    return (uintptr_t)ptr - (uintptr_t)base < *size ? base : NULL;
+    return (uintptr_t)ptr - (uintptr_t)base < *size ? base : nullptr;
 }
 
 static void check_flush(void *state, bool all_threads)
@@ -281,9 +280,9 @@ tarn_pool_ops check_ops_around(const tarn_pool_ops *inner)
         .alloc = check_alloc,
         .free = check_free,
         .usable_size = check_usable_size,
-        .find_block = inner->find_block ? check_find_block : NULL,
+        .find_block = inner->find_block ? check_find_block : nullptr,
         .flush = check_flush,
-        .release = inner->release ? check_release : NULL,
+        .release = inner->release ? check_release : nullptr,
         .stats = check_stats,
         .settings = inner->settings,
         .census = check_census,

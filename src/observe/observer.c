@@ -7,7 +7,7 @@
 
 tarn_status observer_attach(tarn_pool *pool)
 {
-    bool records = pool->settings.record.start != NULL;
+    bool records = pool->settings.record.start != nullptr;
     bool checks = check_is_wanted(pool);
 
     if (!records && !checks)
@@ -24,7 +24,7 @@ tarn_status observer_attach(tarn_pool *pool)
     observer->records = records;
     observer->checks = checks;
     observer->ops = checks ? check_ops_around(pool->ops) : *pool->ops;
-    observer->ops.alloc_plain = NULL;
+    observer->ops.alloc_plain = nullptr;
     pool->ops = &observer->ops;
     pool->observer = observer;
     return TARN_OK;

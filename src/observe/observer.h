@@ -7,7 +7,7 @@
 #include "observe/blocks.h"
 #include "pool/pool.h"
 
-#define RECORDED_SPEC_BYTES 512
+constexpr int RECORDED_SPEC_BYTES = 512;
 
 struct observer {
     tarn_pool_ops ops;

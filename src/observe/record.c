@@ -15,7 +15,7 @@
 
 #define POOL_LINE_BYTES \
     (3 * (RECORDED_SPEC_BYTES + NAME_BYTES) + 32) /* every byte may be escaped */
-#define EVENT_LINE_BYTES 160
+constexpr int EVENT_LINE_BYTES = 160;
 
 static uint64_t file_serial = 1;
 static uint64_t next_id;
@@ -145,7 +145,7 @@ void record_alloc(tarn_pool *pool, void *block, size_t size, size_t alignment, u
         struct seen_block seen = {
             .item.ptr = block, .size = size, .id = next_id, .alignment = alignment};
 
-        next_id += block != NULL;
+        next_id += block != nullptr;
         if (!block || blocks_add(&pool->observer->recorded, seen))
             write_alloc(pool, &seen, stream);
         else
@@ -179,9 +179,8 @@ void record_resize(tarn_pool *pool, const void *ptr, size_t size)
     leave(saved_errno);
 }
 
-static void write_last_free(void *context, const struct seen_block *block)
+static void write_last_free(void *, const struct seen_block *block)
 {
-    (void)context;
     write_free(block, NO_STREAM);
 }
 
@@ -189,7 +188,7 @@ void record_end(tarn_pool *pool)
 {
     int saved_errno = enter();
 
-    blocks_clear(&pool->observer->recorded, write_last_free, NULL);
+    blocks_clear(&pool->observer->recorded, write_last_free, nullptr);
     leave(saved_errno);
 }
 
@@ -202,7 +201,7 @@ static void start_anew(void)
 }
 
 /* Early, so that it runs before the handlers of libraries that allocate in theirs. */
-__attribute__((constructor(101))) static void follow_forks(void)
+[[gnu::constructor(101)]] static void follow_forks(void)
 {
-    pthread_atfork(NULL, NULL, start_anew);
+    pthread_atfork(nullptr, nullptr, start_anew);
 }

@@ -9,7 +9,7 @@
 #include "observe/observer.h"
 
 /* A stream is named by its native handle, and no handle has this value. */
-#define NO_STREAM UINTPTR_MAX
+constexpr uintptr_t NO_STREAM = UINTPTR_MAX;
 
 /* Opens the process's trace, unless it is open. */
 tarn_status record_start(struct text path);

@@ -20,7 +20,7 @@
 #define SUFFIX ".trace"
 
 /* Clear of the numbers that a program would get again after closing all its descriptors. */
-#define HIGH_DESCRIPTOR 768
+constexpr int HIGH_DESCRIPTOR = 768;
 
 enum { SECOND_PATH = -1, SPECIAL_FILE = -2 };
 

@@ -209,7 +209,7 @@ bool peer_is_enabled(const tarn_device *accessor, const tarn_device *owner)
 tarn_status tarn_peer_query(const tarn_device *device, const tarn_device *owner,
                             tarn_peer_info *info)
 {
-    struct pair *pair = NULL;
+    struct pair *pair = nullptr;
 
     REQUIRE(device);
     REQUIRE(owner);
@@ -227,7 +227,7 @@ tarn_status tarn_peer_query(const tarn_device *device, const tarn_device *owner,
 
 tarn_status tarn_peer_enable(tarn_device *device, tarn_device *owner)
 {
-    struct pair *pair = NULL;
+    struct pair *pair = nullptr;
 
     REQUIRE(device);
     REQUIRE(owner);

@@ -54,7 +54,7 @@ static bool may_be_peers(const tarn_device *accessor, const tarn_device *owner)
 
 tarn_status pair_get(const tarn_device *accessor, const tarn_device *owner, struct pair **pair)
 {
-    struct peer_link link = {0};
+    struct peer_link link = {};
 
     *pair = pair_find(accessor, owner);
     if (LIKELY(*pair))

@@ -6,7 +6,7 @@
 
 /* A GPU's backing call costs about 40 us whatever its size, and one live byte keeps a whole piece.
  * At this size a gigabyte takes a millisecond. */
-#define LARGEST_PIECE (32 * MIB)
+constexpr size_t LARGEST_PIECE = 32 * MIB;
 
 /* Small pieces where memory is scarce, so that nearly every hole can be unbacked. */
 static size_t piece_limit(const tarn_pool *pool)

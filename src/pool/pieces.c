@@ -85,7 +85,7 @@ void pieces_remove(struct holding *range, struct run run)
 
 struct run pieces_last(struct holding *holding, uintptr_t base, uintptr_t end)
 {
-    struct run run = {0};
+    struct run run = {};
 
     if (base >= end)
         return run;

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 /* A provider may itself be waiting for the caller, so the wait has to end. */
-#define TRANSFER_PATIENCE_MS 1000
+constexpr int TRANSFER_PATIENCE_MS = 1000;
 
 /* Guarded by the RANK_POOLS lock. */
 static struct list pools;
@@ -30,11 +30,10 @@ tarn_status pool_check_table(const tarn_pool_ops *ops)
     return TARN_OK;
 }
 
-static COLD void *refuse_inherited(void *pool, size_t size)
+COLD static void *refuse_inherited(void *pool, size_t)
 {
-    (void)size;
     provider_check_owner(((tarn_pool *)pool)->provider);
-    return NULL;
+    return nullptr;
 }
 
 void *pool_alloc(tarn_pool *pool, void *lane, size_t size, size_t alignment)
@@ -184,13 +183,13 @@ static void in_forked_child(void)
     LIST_FOR_EACH (tarn_pool, pool, &pools, in_process) {
         pool->visitors = 0;
         pool->transfers = 0;
-        pool->watch_editor = NULL;
+        pool->watch_editor = nullptr;
     }
 }
 
-__attribute__((constructor)) static void follow_forks(void)
+[[gnu::constructor]] static void follow_forks(void)
 {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(nullptr, nullptr, in_forked_child);
 }
 
 tarn_status tarn_pool_set_tag(tarn_pool *pool, void *tag)

@@ -35,7 +35,7 @@ struct tarn_pool {
     struct link in_process;
     size_t visitors;
 
-    _Alignas(64) struct lock lock; /* RANK_REGIONS; guards the rest */
+    alignas(64) struct lock lock; /* RANK_REGIONS; guards the rest */
     struct list holdings;
     struct list spare_holdings;
     size_t charged_bytes;         /* reserved, or about to be */

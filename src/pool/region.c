@@ -8,8 +8,8 @@
 #include "pool/watch.h"
 #include "tracker/tracker.h"
 
-#define LEAST_RANGE_ALIGNMENT (64 * KIB)
-#define ROOT_SLOT_BYTES ((size_t)1 << ROOT_SHIFT)
+constexpr size_t LEAST_RANGE_ALIGNMENT = 64 * KIB;
+constexpr size_t ROOT_SLOT_BYTES = (size_t)1 << ROOT_SHIFT;
 
 static struct run whole_grant(const struct holding *grant)
 {
@@ -80,7 +80,7 @@ static void set_listed(struct holding *holding, bool is_listed)
 
 static tarn_status get_grant(struct holding *grant, size_t size, size_t alignment)
 {
-    void *base = NULL;
+    void *base = nullptr;
 
     TRY(account_charge(grant->pool, size));
 
@@ -147,7 +147,7 @@ static tarn_status reserve(struct holding *range, size_t size, size_t granule, t
 {
     /* A range of whole root slots is found in the tracker with one load. */
     size_t alignment = size % ROOT_SLOT_BYTES == 0 ? ROOT_SLOT_BYTES : max_size(granule, HUGE_PAGE);
-    void *base = NULL;
+    void *base = nullptr;
 
     range->size = size;
     TRY(pieces_create(range));
@@ -243,14 +243,14 @@ static tarn_status give_back(struct holding *holding)
 /* Untracked first: the provider may give the address to another thread at once. */
 static tarn_status release(struct holding *holding, tarn_region *region)
 {
-    bool was_tracked = holding->record != NULL;
+    bool was_tracked = holding->record != nullptr;
     struct saved_error error;
 
     if (watchers_are_replaying(holding->pool))
         return tarn_fail(TARN_ERROR_BUSY, "a region cannot go while it is reported to a watcher");
     if (was_tracked)
         TRY(tracker_remove(holding->record));
-    holding->record = NULL;
+    holding->record = nullptr;
     if (give_back(holding) == TARN_OK) {
         set_listed(holding, false);
         holding_put(holding);
@@ -309,7 +309,7 @@ void regions_untrack(tarn_pool *pool)
     LIST_FOR_EACH (struct holding, holding, &pool->holdings, in_pool) {
         if (holding->record)
             tracker_remove(holding->record);
-        holding->record = NULL;
+        holding->record = nullptr;
     }
 }
 

@@ -82,7 +82,7 @@ static void replay_and_end_edit(tarn_pool *pool, report_function function, void 
     self.transfer_depth--;
 
     lock_take(&pool->lock);
-    pool->watch_editor = NULL;
+    pool->watch_editor = nullptr;
     lock_drop(&pool->lock);
 }
 
@@ -114,7 +114,7 @@ tarn_status tarn_pool_unwatch(tarn_pool *pool, void *context)
             return TARN_OK;
         }
     }
-    replay_and_end_edit(pool, NULL, NULL);
+    replay_and_end_edit(pool, nullptr, nullptr);
     return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "pool '%s' has no watcher with the context %p",
                      tarn_pool_name(pool), context);
 }

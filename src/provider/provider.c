@@ -16,7 +16,7 @@ static const size_t kind_alignment[] = {
 static tarn_status check_table(const tarn_provider_ops *ops, const tarn_provider_info *info)
 {
     int range_ops = !!ops->reserve + !!ops->unreserve + !!ops->back + !!ops->unback;
-    const char *problem = NULL;
+    const char *problem = nullptr;
 
     if (ops->version < 1 || ops->version > TARN_PROVIDER_OPS_VERSION)
         return tarn_fail(TARN_ERROR_UNSUPPORTED,
@@ -105,12 +105,12 @@ tarn_status provider_check_owner(const tarn_provider *provider)
 tarn_status tarn_provider_create_custom(const tarn_provider_ops *ops, void *state,
                                         const tarn_provider_info *info, tarn_provider **provider)
 {
-    tarn_provider_info memory = info ? *info : (tarn_provider_info){0};
+    tarn_provider_info memory = info ? *info : (tarn_provider_info){};
 
     REQUIRE(ops);
     REQUIRE(provider);
     TRY(check_table(ops, &memory));
-    TRY(complete_memory_info_at(NULL, &memory));
+    TRY(complete_memory_info_at(nullptr, &memory));
 
     tarn_provider *created = META_NEW(tarn_provider);
     if (!created) {

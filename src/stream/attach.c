@@ -30,7 +30,7 @@ static void abandon(timeline *line)
  * If there is none, `wanted` becomes it when `may_add`, and otherwise the answer is NULL. */
 static timeline *intern(timeline *wanted, bool may_add)
 {
-    timeline *found = NULL;
+    timeline *found = nullptr;
 
     lock_take(global_lock(RANK_TIMELINES));
     LIST_FOR_EACH (timeline, line, &findable, in_process) {
@@ -61,7 +61,7 @@ static timeline *find_or_create(enum timeline_kind kind, tarn_device *device, vo
 {
     timeline *found = intern(
         &(timeline){.kind = kind, .device = device, .native = native, .identity = identity}, false);
-    timeline *made = found ? NULL : timeline_create(kind, device, native);
+    timeline *made = found ? nullptr : timeline_create(kind, device, native);
 
     if (!made)
         return found;
@@ -74,7 +74,7 @@ static timeline *find_or_create(enum timeline_kind kind, tarn_device *device, vo
 /* A stream of another context takes none of the device's events, so its frees would never end. */
 static tarn_status try_an_event(tarn_device *device, void *native)
 {
-    void *event = NULL;
+    void *event = nullptr;
 
     if (device->features.has_exclusive_streams)
         return TARN_OK;
@@ -165,7 +165,7 @@ tarn_status tarn_stream_capture_id(tarn_stream *stream, uint64_t *capture_id)
 
 tarn_status tarn_capture_release(tarn_device *device, uint64_t capture_id)
 {
-    struct list released = {0};
+    struct list released = {};
 
     REQUIRE(device);
     lock_take(global_lock(RANK_TIMELINES));
@@ -185,7 +185,7 @@ tarn_status tarn_capture_release(tarn_device *device, uint64_t capture_id)
         STORE(line->finished_batch, EVERY_BATCH, release);
         timeline_release(line);
     }
-    for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));)
+    for (tarn_pool *pool = nullptr; (pool = pool_visit_next(pool));)
         collect_all(pool);
     return TARN_OK;
 }

@@ -4,10 +4,10 @@
 #include "stream/deferred.h"
 
 /* Through os_backoff this is about a millisecond. An idle H100 takes 10 us. */
-#define PATIENT_ROUNDS 40
+constexpr int PATIENT_ROUNDS = 40;
 
 /* A pool that is about to grow polls no more lanes than this, so many fences cost linear time. */
-#define LANES_BEFORE_GROWTH 256
+constexpr int LANES_BEFORE_GROWTH = 256;
 
 static _Atomic uint64_t harvests;
 
@@ -79,7 +79,7 @@ static bool settle(struct lane *lane)
     bool has_freed = deferred_settle(lane, finished);
     /* On an exclusive stream a block arrives after its batch has been closed. */
     if (own && (has_advanced || lane->line->is_exclusive))
-        has_freed |= LOAD(lane->pool, relaxed)->ops->lane_settle(own, finished, NULL, 0);
+        has_freed |= LOAD(lane->pool, relaxed)->ops->lane_settle(own, finished, nullptr, 0);
     count_harvest(has_freed);
 
     lock_take(&ordering->lock);
@@ -125,7 +125,7 @@ static bool collect_own_lane(tarn_pool *pool, struct lane *lane, void *own)
 
 bool tarn_pool_collect(tarn_pool *pool, void *lane)
 {
-    struct lane *other = NULL;
+    struct lane *other = nullptr;
     bool has_freed = false;
 
     /* Streams come first in the list. The rest get their turn in collect_some. */
@@ -141,15 +141,15 @@ bool collect_all(tarn_pool *pool)
 {
     bool has_freed = false;
 
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+    for (struct lane *lane = nullptr; (lane = lane_next(pool, lane));)
         has_freed |= collect_lane(lane);
     return has_freed;
 }
 
 void collect_detached(const tarn_device *device)
 {
-    for (tarn_pool *pool = NULL; (pool = pool_visit_next(pool));)
-        for (struct lane *lane = NULL; !pool->is_inherited && (lane = lane_next(pool, lane));)
+    for (tarn_pool *pool = nullptr; (pool = pool_visit_next(pool));)
+        for (struct lane *lane = nullptr; !pool->is_inherited && (lane = lane_next(pool, lane));)
             if (lane->line->device == device && LOAD(lane->line->attachments, relaxed) == 0)
                 collect_lane(lane);
 }
@@ -164,7 +164,7 @@ bool collect_patiently(tarn_pool *pool)
     bool has_freed = collect_all(pool);
     unsigned round = 0;
 
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));) {
+    for (struct lane *lane = nullptr; (lane = lane_next(pool, lane));) {
         while (round < PATIENT_ROUNDS && is_stream_with_blocks(lane)) {
             os_backoff(round++);
             has_freed |= settle(lane);
@@ -181,7 +181,7 @@ bool collect_for_stream(struct lane *heir)
 
     /* Until the heir is known to have new blocks, nobody else could collect them. */
     pool_begin_transfer(pool);
-    for (struct lane *lane = NULL; heirs_own && (lane = lane_next(pool, lane));) {
+    for (struct lane *lane = nullptr; heirs_own && (lane = lane_next(pool, lane));) {
         void *own = LOAD(lane->own, acquire);
         uint64_t batch =
             own && lane != heir && lane->line->kind == TIMELINE_STREAM ? cover(lane) : 0;
@@ -206,7 +206,7 @@ static tarn_status wait_for_lane(struct lane *lane, bool *has_freed)
     if (batch == 0)
         return TARN_OK;
     if (lane->line->kind == TIMELINE_STREAM)
-        TRY(timeline_await(lane->line, batch, NULL));
+        TRY(timeline_await(lane->line, batch, nullptr));
     *has_freed |= settle(lane);
     return TARN_OK;
 }
@@ -215,7 +215,7 @@ bool collect_waiting(tarn_pool *pool)
 {
     bool has_freed = false;
 
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));) {
+    for (struct lane *lane = nullptr; (lane = lane_next(pool, lane));) {
         /* A free that is half done may have merged all that the lane has into the open batch. */
         if (lane->line->kind == TIMELINE_STREAM && !lane->line->is_exclusive &&
             LOAD(lane->own, acquire))
@@ -239,19 +239,19 @@ static const char *drain_lane(struct lane *lane)
         return "a block waits for a stream that is capturing, or was destroyed without being "
                "detached";
     if (line->kind != TIMELINE_STREAM || !LOAD(lane->has_new, relaxed))
-        return NULL;
+        return nullptr;
     if (line->is_exclusive)
         return "a block waits for a command list that needs tarn_stream_flush";
     return timeline_drain(line) == TARN_ERROR_BUSY
                ? "a block waits for a stream that is capturing a graph"
-               : NULL;
+               : nullptr;
 }
 
 tarn_status collect_before_destroy(tarn_pool *pool)
 {
-    const char *obstacle = NULL;
+    const char *obstacle = nullptr;
 
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+    for (struct lane *lane = nullptr; (lane = lane_next(pool, lane));)
         obstacle = obstacle ? obstacle : drain_lane(lane);
     if (!obstacle)
         return TARN_OK;

@@ -58,7 +58,7 @@ static tarn_status free_with_marks(tarn_region *region, void *ptr)
         record_free(pool, ptr, NO_STREAM);
     if (deferred_state(pool, ptr) == BLOCK_PLAIN)
         return pool->ops->free(region, ptr);
-    return deferred_free(pool, region, ptr, NULL, NULL);
+    return deferred_free(pool, region, ptr, nullptr, nullptr);
 }
 
 static struct entry *find_or_add(tarn_pool *pool, struct ordering *ordering, tarn_region *region,
@@ -68,13 +68,13 @@ static struct entry *find_or_add(tarn_pool *pool, struct ordering *ordering, tar
 
     if (entry && entry->size > 0) {
         tarn_refuse_free(ptr);
-        return NULL;
+        return nullptr;
     }
     if (entry || !address_table_make_room(&ordering->entries))
         return entry;
     entry = META_NEW(struct entry);
     if (!entry)
-        return NULL;
+        return nullptr;
     entry->item.ptr = ptr;
     entry->region = region;
     address_table_add(&ordering->entries, &entry->item);
@@ -92,7 +92,7 @@ static void add_mark(struct entry *entry, struct lane *lane, struct wait **spare
             return;
     **spare = (struct wait){entry->marks, entry, lane, .is_birthplace = is_birthplace};
     entry->marks = *spare;
-    *spare = NULL;
+    *spare = nullptr;
     lane->users++;
 }
 
@@ -122,7 +122,7 @@ static void drop_waits(struct wait *wait)
 /* Takes out the marks whose timelines have ended, and returns them. */
 static struct wait *take_ended_marks(struct entry *entry)
 {
-    struct wait *ended = NULL;
+    struct wait *ended = nullptr;
 
     for (struct wait **link = &entry->marks, *mark; (mark = *link);) {
         if (LOAD(mark->lane->line->finished_batch, acquire) != EVERY_BATCH) {
@@ -146,7 +146,7 @@ tarn_status deferred_mark(struct lane *lane, tarn_region *region, void *ptr, boo
 
     struct ordering *ordering = lock_ordering(pool);
     struct entry *entry = find_or_add(pool, ordering, region, ptr);
-    struct wait *ended = entry ? take_ended_marks(entry) : NULL;
+    struct wait *ended = entry ? take_ended_marks(entry) : nullptr;
     if (entry)
         add_mark(entry, lane, &spare, is_birthplace);
     lock_drop(&ordering->lock);
@@ -165,7 +165,7 @@ bool deferred_clear_for(struct lane *lane, const void *ptr)
 
     struct ordering *ordering = lock_ordering(LOAD(lane->pool, relaxed));
     struct entry *entry = find(ordering, ptr);
-    for (struct wait *mark = entry ? entry->marks : NULL; mark; mark = mark->next) {
+    for (struct wait *mark = entry ? entry->marks : nullptr; mark; mark = mark->next) {
         if (mark->lane == lane)
             may_reuse |= mark->is_birthplace;
         else
@@ -190,7 +190,7 @@ static void queue_marks(struct entry *entry)
         struct lane *lane = wait->lane;
 
         entry->marks = wait->next;
-        wait->next = NULL;
+        wait->next = nullptr;
         wait->batch = LOAD(lane->line->open_batch, seq_cst);
         lane->needed_batch = wait->batch;
         *(lane->oldest ? &lane->newest->next : &lane->oldest) = wait;
@@ -204,11 +204,11 @@ tarn_status deferred_free(tarn_pool *pool, tarn_region *region, void *ptr, struc
                           struct lane *second)
 {
     struct lane *lanes[] = {first, second};
-    struct wait *spares[] = {first ? META_NEW(struct wait) : NULL,
-                             second ? META_NEW(struct wait) : NULL};
+    struct wait *spares[] = {first ? META_NEW(struct wait) : nullptr,
+                             second ? META_NEW(struct wait) : nullptr};
     size_t size = pool->ops->usable_size(region, ptr);
-    struct wait *ended = NULL;
-    struct entry *entry = NULL;
+    struct wait *ended = nullptr;
+    struct entry *entry = nullptr;
 
     if (first && is_recorded(pool))
         record_free(pool, ptr,
@@ -248,7 +248,7 @@ tarn_status deferred_free(tarn_pool *pool, tarn_region *region, void *ptr, struc
 static struct wait *take_finished(struct ordering *ordering, struct lane *lane, uint64_t batch,
                                   struct entry **due)
 {
-    struct wait *finished = NULL;
+    struct wait *finished = nullptr;
 
     while (lane->oldest && lane->oldest->batch <= batch) {
         struct wait *wait = lane->oldest;
@@ -268,7 +268,7 @@ static struct wait *take_finished(struct ordering *ordering, struct lane *lane, 
 static bool end_waits(struct lane *lane, uint64_t batch, bool frees_blocks)
 {
     tarn_pool *pool = LOAD(lane->pool, relaxed);
-    struct entry *due = NULL;
+    struct entry *due = nullptr;
 
     struct ordering *ordering = lock_ordering(pool);
     bool has_finished = lane->oldest && lane->oldest->batch <= batch;
@@ -282,7 +282,7 @@ static bool end_waits(struct lane *lane, uint64_t batch, bool frees_blocks)
     struct wait *finished = take_finished(ordering, lane, batch, &due);
     lock_drop(&ordering->lock);
 
-    bool has_freed = due != NULL;
+    bool has_freed = due != nullptr;
     for (struct entry *next; due; due = next) {
         next = due->next_due;
         if (frees_blocks)
@@ -316,10 +316,10 @@ void deferred_destroy(tarn_pool *pool)
 
     if (!ordering)
         return;
-    for (struct lane *lane = NULL; (lane = lane_next(pool, lane));)
+    for (struct lane *lane = nullptr; (lane = lane_next(pool, lane));)
         end_waits(lane, EVERY_BATCH, false);
 
-    struct address_item *next = address_table_step(&ordering->entries, NULL);
+    struct address_item *next = address_table_step(&ordering->entries, nullptr);
     while (next) {
         struct entry *entry = (struct entry *)next;
 

@@ -11,7 +11,7 @@ static void ordering_delete(struct ordering *ordering)
 static struct ordering *ordering_get(tarn_pool *pool)
 {
     struct ordering *first = LOAD(pool->ordering, acquire);
-    struct ordering *made = first ? NULL : META_NEW(struct ordering);
+    struct ordering *made = first ? nullptr : META_NEW(struct ordering);
 
     if (!made)
         return first;
@@ -32,7 +32,7 @@ static struct lane *lane_open(timeline *line, tarn_pool *pool, struct ordering *
     if (!lane) {
         lane = META_NEW(struct lane);
         if (!lane)
-            return NULL;
+            return nullptr;
         lane->line = line;
         lane->next_in_bucket = LOAD(*lane_bucket(line, pool), relaxed);
         STORE(*lane_bucket(line, pool), lane, release);
@@ -60,7 +60,7 @@ struct lane *lane_get(timeline *line, tarn_pool *pool)
     struct ordering *ordering = ordering_get(pool);
 
     if (!ordering)
-        return NULL;
+        return nullptr;
     lock_take(global_lock(RANK_TIMELINES));
     lock_take(&ordering->lock);
     struct lane *lane = lane_find(line, pool);
@@ -76,20 +76,20 @@ struct lane *lane_get(timeline *line, tarn_pool *pool)
 /* Entered with the ordering's lock, which it drops. */
 static void close_and_unlock(struct lane *lane, tarn_pool *pool, struct ordering *ordering)
 {
-    void *own = atomic_exchange(&lane->own, NULL);
+    void *own = atomic_exchange(&lane->own, nullptr);
     timeline *line = lane->line;
 
     if (ordering->cursor == lane)
         ordering->cursor = LIST_NEXT(lane, struct lane, in_pool);
     list_remove(&lane->in_pool);
     lane->users = 0;
-    STORE(lane->quick_own, NULL, relaxed);
+    STORE(lane->quick_own, nullptr, relaxed);
     STORE(lane->has_new, false, relaxed);
-    STORE(lane->pool, NULL, release);
+    STORE(lane->pool, nullptr, release);
     lock_drop(&ordering->lock);
 
     if (own) {
-        pool->ops->lane_settle(own, EVERY_BATCH, NULL, 0);
+        pool->ops->lane_settle(own, EVERY_BATCH, nullptr, 0);
         pool->ops->lane_destroy(own);
     }
     timeline_release(line);
@@ -112,12 +112,12 @@ void *lane_own(struct lane *lane)
 {
     tarn_pool *pool = LOAD(lane->pool, relaxed);
     void *first = LOAD(lane->own, acquire);
-    void *made = first ? NULL : pool->ops->lane_create(pool->state);
+    void *made = first ? nullptr : pool->ops->lane_create(pool->state);
 
     if (!made)
         return first;
     if (atomic_compare_exchange_strong(&lane->own, &first, made)) {
-        STORE(lane->quick_own, pool->observer ? NULL : made, release);
+        STORE(lane->quick_own, pool->observer ? nullptr : made, release);
         return made;
     }
     pool->ops->lane_destroy(made);
@@ -129,7 +129,7 @@ struct lane *lane_next(tarn_pool *pool, struct lane *current)
     struct ordering *ordering = LOAD(pool->ordering, acquire);
 
     if (!ordering)
-        return NULL;
+        return nullptr;
     lock_take(&ordering->lock);
     struct lane *next = current ? LIST_NEXT(current, struct lane, in_pool)
                                 : LIST_FIRST(&ordering->lanes, struct lane, in_pool);
@@ -147,7 +147,7 @@ struct lane *lane_next_in_turn(tarn_pool *pool)
     struct ordering *ordering = LOAD(pool->ordering, acquire);
 
     if (!ordering)
-        return NULL;
+        return nullptr;
     lock_take(&ordering->lock);
     struct lane *lane =
         ordering->cursor ? ordering->cursor : LIST_FIRST(&ordering->lanes, struct lane, in_pool);
@@ -169,6 +169,6 @@ void lanes_destroy(tarn_pool *pool)
         lock_take(&ordering->lock);
         close_and_unlock(lane, pool, ordering);
     }
-    STORE(pool->ordering, NULL, relaxed);
+    STORE(pool->ordering, nullptr, relaxed);
     ordering_delete(ordering);
 }

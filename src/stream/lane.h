@@ -6,7 +6,7 @@
 #include "pool/pool.h"
 #include "stream/timeline.h"
 
-#define FILTER_BITS 12
+constexpr int FILTER_BITS = 12;
 
 /* A pool's state for streams and fences. */
 struct ordering {

@@ -16,7 +16,7 @@ timeline *timeline_create(enum timeline_kind kind, tarn_device *device, void *na
 
     if (!line || (device && device_share(device, &line->device) != TARN_OK)) {
         META_DELETE(line);
-        return NULL;
+        return nullptr;
     }
     line->kind = kind;
     line->is_exclusive = device && device->features.has_exclusive_streams;
@@ -105,7 +105,7 @@ tarn_status timeline_record(const timeline *line, void *event)
 
 static tarn_status record(timeline *line, uint64_t batch)
 {
-    struct marker *marker = NULL;
+    struct marker *marker = nullptr;
 
     TRY(require_no_capture(line)); /* or a capture would have events made for nothing */
     TRY(take_spare(line, &marker));
@@ -120,7 +120,7 @@ static tarn_status record(timeline *line, uint64_t batch)
         return status;
     }
     marker->batch = batch;
-    marker->next = NULL;
+    marker->next = nullptr;
     *(line->oldest ? &line->newest->next : &line->oldest) = marker;
     line->newest = marker;
     return TARN_OK;

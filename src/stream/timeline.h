@@ -9,8 +9,8 @@
 
 #include <tarn/stream.h>
 
-#define EVERY_BATCH UINT64_MAX
-#define LANE_BUCKETS 8
+constexpr uint64_t EVERY_BATCH = UINT64_MAX;
+constexpr int LANE_BUCKETS = 8;
 
 enum timeline_kind { TIMELINE_STREAM, TIMELINE_CAPTURE, TIMELINE_FENCE };
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define BUCKET_BITS 6
+constexpr int BUCKET_BITS = 6;
 
 static struct site *_Atomic buckets[1 << BUCKET_BITS];
 
@@ -24,7 +24,7 @@ static const struct site *find_site(uint64_t key)
     return site;
 }
 
-static COLD tarn_status refuse_address(tarn_pci_address address)
+COLD static tarn_status refuse_address(tarn_pci_address address)
 {
     char text[TARN_PCI_TEXT_BYTES];
 
@@ -35,16 +35,16 @@ static COLD tarn_status refuse_address(tarn_pci_address address)
 
 /* Racing threads may each add the same site, and the copies agree. A refused address is not kept,
  * so that a scan of the bus costs no memory. */
-static COLD const struct site *add_site(tarn_pci_address address, bool must_exist)
+COLD static const struct site *add_site(tarn_pci_address address, bool must_exist)
 {
-    struct site *site = NULL;
+    struct site *site = nullptr;
 
     if (site_create(address, &site) != TARN_OK)
-        return NULL;
+        return nullptr;
     if (must_exist && !site->is_in_topology) {
         meta_free(site, site->bytes);
         refuse_address(address);
-        return NULL;
+        return nullptr;
     }
     while (!atomic_compare_exchange_weak(bucket_of(site->key), &site->next, site))
         continue;
@@ -84,7 +84,7 @@ static const tarn_nic *nearest_rdma(const tarn_affinity *affinity, uint32_t tier
     for (size_t i = 0; i < affinity->nic_count && affinity->nics[i].tier < tiers; i++)
         if (affinity->nics[i].is_rdma)
             return &affinity->nics[i];
-    return NULL;
+    return nullptr;
 }
 
 const tarn_nic *tarn_nic_pick(const tarn_affinity *affinity, unsigned local_rank, bool needs_rdma)
@@ -96,7 +96,7 @@ const tarn_nic *tarn_nic_pick(const tarn_affinity *affinity, unsigned local_rank
     if (!first && (needs_rdma || affinity->nic_count == 0)) {
         tarn_fail(TARN_ERROR_UNSUPPORTED, "the topology has no NIC%s",
                   needs_rdma ? " with RDMA" : "");
-        return NULL;
+        return nullptr;
     }
     first = first ? first : affinity->nics;
 

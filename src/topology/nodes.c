@@ -10,7 +10,7 @@
 
 /* Figures within this fraction of the best tie with it: like nodes differ by what the kernel and
  * the firmware keep. */
-#define TIE_SHARES 20
+constexpr int TIE_SHARES = 20;
 
 /* A figure of one node, as seen from one CPU. */
 struct measure {
@@ -81,7 +81,7 @@ static tarn_status choose_best(hwloc_topology_t topology, enum node_rule rule,
 {
     struct measure measure = {.topology = topology, .rule = rule};
 
-    *nodes = (struct node_set){0};
+    *nodes = (struct node_set){};
     if (rule == NODES_CAPACITY)
         add_best(&measure, nodes);
     else
@@ -111,10 +111,10 @@ static tarn_status check_listed(hwloc_topology_t topology, const struct node_set
 
 tarn_status nodes_choose(const struct node_wish *wish, struct node_set *nodes, size_t *bytes)
 {
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
 
     TRY(topology_get(WITHOUT_DEVICES, &topology));
-    *nodes = (struct node_set){0};
+    *nodes = (struct node_set){};
     FOR_EACH_OBJECT (node, topology, HWLOC_TYPE_DEPTH_NUMANODE)
         if (is_usable(topology, node))
             node_set_add(nodes, node->os_index);
@@ -145,7 +145,7 @@ bool nodes_may_be_several(void)
 
 bool nodes_near(const tarn_device *device, struct node_set *nodes)
 {
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
     struct saved_error error;
     tarn_affinity affinity;
     bool is_any_far = false;
@@ -159,7 +159,7 @@ bool nodes_near(const tarn_device *device, struct node_set *nodes)
         return false;
     }
 
-    *nodes = (struct node_set){0};
+    *nodes = (struct node_set){};
     FOR_EACH_OBJECT (node, topology, HWLOC_TYPE_DEPTH_NUMANODE) {
         bool is_near = false;
 

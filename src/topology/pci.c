@@ -19,7 +19,7 @@ tarn_status tarn_pci_parse(const char *text, tarn_pci_address *address)
     struct text slot = text_split(&rest, ".");
     struct text first = text_split(&slot, ":");
     struct text second = text_split(&slot, ":");
-    bool has_domain = slot.start != NULL;
+    bool has_domain = slot.start != nullptr;
 
     if ((has_domain && !text_to_hex(first, UINT32_MAX, &domain)) ||
         !text_to_hex(has_domain ? second : first, 0xff, &bus) ||

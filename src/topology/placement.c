@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PREFERRED_MANY 5L /* MPOL_PREFERRED_MANY, which headers before Linux 5.15 lack */
+constexpr long PREFERRED_MANY = 5; /* MPOL_PREFERRED_MANY, which headers before Linux 5.15 lack */
 
 /* The kernel reads one bit fewer than it is told. */
-#define MASK_BITS (MAX_NODES + 1UL)
+constexpr unsigned long MASK_BITS = MAX_NODES + 1UL;
 
 tarn_status placement_choose(const struct settings *settings, const tarn_device *gpu,
                              struct placement *placement)
@@ -19,7 +19,7 @@ tarn_status placement_choose(const struct settings *settings, const tarn_device 
     bool has_policy = settings->numa != NUMA_AUTO;
     struct node_wish wish = settings->nodes;
 
-    *placement = (struct placement){0};
+    *placement = (struct placement){};
     if (settings->numa == TARN_NUMA_OFF) {
         if (settings_has(settings, "numa") && settings_has(settings, "nodes"))
             return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "setting nodes has no use with numa=off");
@@ -67,7 +67,7 @@ static bool split(const struct node_set *nodes, char *base, size_t pages, size_t
 
     for (size_t node = 0; parts > 0 && pages > 0; node++) {
         size_t share = (pages + parts - 1) / parts;
-        struct node_set one = {0};
+        struct node_set one = {};
 
         if (!node_set_has(nodes, node))
             continue;
@@ -106,17 +106,17 @@ tarn_status placement_apply(const struct placement *placement, void *base, size_
 
 tarn_status placement_enter(const struct placement *placement, struct thread_policy *saved)
 {
-    *saved = (struct thread_policy){0};
+    *saved = (struct thread_policy){};
     if (placement->policy == TARN_NUMA_OFF)
         return TARN_OK;
-    saved->is_saved =
-        syscall(SYS_get_mempolicy, &saved->mode, saved->nodes.words, MASK_BITS, NULL, 0UL) == 0 &&
-        set_policy(NULL, 0, placement->policy, &placement->nodes);
+    saved->is_saved = syscall(SYS_get_mempolicy, &saved->mode, saved->nodes.words, MASK_BITS,
+                              nullptr, 0UL) == 0 &&
+                      set_policy(nullptr, 0, placement->policy, &placement->nodes);
     return saved->is_saved ? TARN_OK : refusal(placement, "set_mempolicy");
 }
 
 void placement_leave(const struct thread_policy *saved)
 {
     if (saved->is_saved)
-        set_mode(NULL, 0, saved->mode, &saved->nodes);
+        set_mode(nullptr, 0, saved->mode, &saved->nodes);
 }

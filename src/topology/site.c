@@ -4,8 +4,8 @@
 #include "base/meta.h"
 #include "topology/topology.h"
 
-#define NETWORK_CLASS 0x02
-#define INFINIBAND_SUBCLASS 0x0c06
+constexpr int NETWORK_CLASS = 0x02;
+constexpr int INFINIBAND_SUBCLASS = 0x0c06;
 
 /* No number in a list takes more, with the mark that follows it. */
 #define ID_TEXT_BYTES sizeof "4294967295,"
@@ -31,7 +31,7 @@ static const char *system_name(hwloc_obj_t device, hwloc_obj_osdev_type_t type)
     for (hwloc_obj_t child = device->io_first_child; child; child = child->next_sibling)
         if (child->type == HWLOC_OBJ_OS_DEVICE && child->attr->osdev.type == type)
             return child->name;
-    return NULL;
+    return nullptr;
 }
 
 /* The nearest object above a device that has CPUs and nodes. */
@@ -46,7 +46,7 @@ static bool is_below(hwloc_obj_t object, hwloc_obj_t ancestor)
 {
     while (object && object != ancestor)
         object = object->parent;
-    return object != NULL;
+    return object != nullptr;
 }
 
 static tarn_distance distance_through(hwloc_obj_t ancestor, hwloc_obj_t device)
@@ -75,7 +75,7 @@ static tarn_nic describe_nic(hwloc_obj_t nic, hwloc_obj_t device)
     tarn_nic result = {
         .pci = address_of(nic),
         .interface_name = interface_name ? interface_name : unknown,
-        .is_rdma = rdma_name != NULL,
+        .is_rdma = rdma_name != nullptr,
     };
 
     result.name = rdma_name ? rdma_name : result.interface_name;
@@ -142,8 +142,8 @@ static tarn_id_list write_list(hwloc_const_bitmap_t set, void *room)
 
 tarn_status site_create(tarn_pci_address address, struct site **site)
 {
-    hwloc_topology_t topology = NULL;
-    hwloc_obj_t device = NULL;
+    hwloc_topology_t topology = nullptr;
+    hwloc_obj_t device = nullptr;
     size_t nic_count = 0;
 
     TRY(topology_get(WITH_DEVICES, &topology));
@@ -153,8 +153,8 @@ tarn_status site_create(tarn_pci_address address, struct site **site)
             device = object;
     }
 
-    hwloc_const_bitmap_t nodes = device ? home_of(device)->nodeset : NULL;
-    hwloc_const_bitmap_t cpus = device ? home_of(device)->cpuset : NULL;
+    hwloc_const_bitmap_t nodes = device ? home_of(device)->nodeset : nullptr;
+    hwloc_const_bitmap_t cpus = device ? home_of(device)->cpuset : nullptr;
     size_t bytes =
         sizeof **site + nic_count * sizeof(tarn_nic) + list_bytes(nodes) + list_bytes(cpus);
     *site = meta_alloc(bytes);
@@ -166,7 +166,7 @@ tarn_status site_create(tarn_pci_address address, struct site **site)
     rank_nics(topology, device, nics);
     **site = (struct site){
         .key = pci_key(address),
-        .is_in_topology = device != NULL,
+        .is_in_topology = device != nullptr,
         .bytes = bytes,
         .affinity = {.pci = address,
                      .numa_nodes = write_list(nodes, lists),

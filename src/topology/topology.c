@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_XML (64 * MIB) /* only the pages that the file fills cost memory */
+constexpr size_t LARGEST_XML = 64 * MIB; /* only the pages that the file fills cost memory */
 
 #define SYMBOL(function) {"hwloc_" #function, &hwloc.function, false},
 
@@ -18,7 +18,7 @@ struct hwloc_functions hwloc;
 static const struct symbol symbols[] = {HWLOC_FUNCTIONS(SYMBOL)};
 
 static struct library library = {
-    .sonames = (const char *const[]){"libhwloc.so.15", NULL},
+    .sonames = (const char *const[]){"libhwloc.so.15", nullptr},
     .symbols = symbols,
     .symbol_count = COUNT_OF(symbols),
 };
@@ -78,7 +78,7 @@ static tarn_status discover(hwloc_topology_t topology, enum topology_detail deta
 /* No lock can be held, so the loser of a race destroys its own. */
 tarn_status topology_get(enum topology_detail detail, hwloc_topology_t *topology)
 {
-    hwloc_topology_t loaded = NULL;
+    hwloc_topology_t loaded = nullptr;
 
     *topology = LOAD(topologies[detail], acquire); /* pairs with the exchange below */
     if (*topology)

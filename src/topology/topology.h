@@ -18,7 +18,7 @@
 /* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
-#define DECLARE_HWLOC(function) __typeof__(hwloc_##function) *function;
+#define DECLARE_HWLOC(function) typeof(hwloc_##function) *function;
 
 /* Valid once topology_get has succeeded. The header's inline helpers cannot be used, since they
  * call the library by name. */

@@ -11,11 +11,8 @@ static tarn_status refuse(void)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the header's signature. */
-tarn_status nodes_choose(const struct node_wish *wish, struct node_set *nodes, size_t *bytes)
+tarn_status nodes_choose(const struct node_wish *, struct node_set *, size_t *)
 {
-    (void)wish;
-    (void)nodes;
-    (void)bytes;
     return refuse();
 }
 
@@ -24,16 +21,12 @@ bool nodes_may_be_several(void)
     return true;
 }
 
-bool nodes_near(const tarn_device *device, struct node_set *nodes)
+bool nodes_near(const tarn_device *, struct node_set *)
 {
-    (void)device;
-    (void)nodes;
     return false;
 }
 
-tarn_status site_create(tarn_pci_address address, struct site **site)
+tarn_status site_create(tarn_pci_address, struct site **)
 {
-    (void)address;
-    (void)site;
     return refuse();
 }

@@ -7,11 +7,12 @@
 #include "base/meta.h"
 
 /* Reusing objects in batches keeps the version's cache line still. */
-#define RECYCLE_BATCH 64
-#define RECORDS 0 /* the stock of records; that of each level's nodes has the level's number */
+constexpr int RECYCLE_BATCH = 64;
+constexpr int RECORDS =
+    0; /* the stock of records; that of each level's nodes has the level's number */
 
 tracker_slot tracker_root[(size_t)1 << (ADDRESS_BITS - ROOT_SHIFT)];
-_Alignas(128) _Atomic uint64_t tracker_version;
+alignas(128) _Atomic uint64_t tracker_version;
 
 /* Unused objects of one type, chained through a word past their end, which readers never see. */
 struct stock {
@@ -21,7 +22,7 @@ struct stock {
     size_t retired_count;
 };
 
-static _Alignas(128) struct stock stocks[TRACKER_LEVELS];
+static alignas(128) struct stock stocks[TRACKER_LEVELS];
 static struct record untracked; /* the parent of the outermost regions */
 
 struct span {
@@ -110,7 +111,7 @@ static uintptr_t slot_naming(const struct record *record)
 static tracker_slot *node_in(uintptr_t slot, size_t level)
 {
     return level + 1 < TRACKER_LEVELS && slot & SLOT_IS_NODE ? (tracker_slot *)(slot - SLOT_IS_NODE)
-                                                             : NULL;
+                                                             : nullptr;
 }
 
 static struct span span_of(const struct record *record)
@@ -387,10 +388,10 @@ struct record *tracker_hold(uintptr_t address)
 
     if (!thread) {
         fail_errno("mapping this thread's state");
-        return NULL;
+        return nullptr;
     }
     /* Either the remover sees the hazard, or the second look sees the removal. */
-    for (const struct record *held = NULL; record != held; record = tracker_find(address)) {
+    for (const struct record *held = nullptr; record != held; record = tracker_find(address)) {
         held = record;
         atomic_exchange(&thread->hazard, held);
     }
@@ -401,7 +402,7 @@ struct record *tracker_hold(uintptr_t address)
 
 void tracker_let_go(void)
 {
-    STORE(self.thread->hazard, NULL, release);
+    STORE(self.thread->hazard, nullptr, release);
 }
 
 uint64_t tracker_new_id(void)
@@ -416,7 +417,7 @@ static const char *verify_slot(uintptr_t slot, size_t level, uintptr_t base)
 {
     uintptr_t end = base + ((size_t)1 << level_shift[level]);
     tracker_slot *node = node_in(slot, level);
-    const char *problem = NULL;
+    const char *problem = nullptr;
 
     if (node) {
         if (is_uniform(node, level + 1))
@@ -429,12 +430,12 @@ static const char *verify_slot(uintptr_t slot, size_t level, uintptr_t base)
     for (const struct record *r = (struct record *)slot; r && r != &untracked; r = r->parent)
         if (span_of(r).base > base || span_of(r).end < end)
             return "a slot is not covered by its record and all of that one's ancestors";
-    return NULL;
+    return nullptr;
 }
 
 const char *tracker_verify(void)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
 
     take_lock();
     LIST_FOR_EACH (struct record, record, &untracked.children, in_parent) {

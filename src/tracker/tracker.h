@@ -18,10 +18,11 @@
 #include <tarn/plugin.h>
 #include <tarn/pointer.h>
 
-#define ROOT_SHIFT 30
-#define TRACKER_LEVELS 5
-#define SLOT_IS_NODE ((uintptr_t)1 << 63) /* the sign, so one test tells the three sorts apart */
-#define INFO_WORDS (offsetof(tarn_pointer_info, reserved) / sizeof(uint64_t))
+constexpr int ROOT_SHIFT = 30;
+constexpr int TRACKER_LEVELS = 5;
+constexpr uintptr_t SLOT_IS_NODE = (uintptr_t)1
+                                   << 63; /* the sign, so one test tells the three sorts apart */
+constexpr size_t INFO_WORDS = offsetof(tarn_pointer_info, reserved) / sizeof(uint64_t);
 
 typedef _Atomic uintptr_t tracker_slot;
 
@@ -39,9 +40,9 @@ struct record {
 };
 
 /* Hidden, so that they are addressed directly. */
-extern __attribute__((visibility("hidden")))
-tracker_slot tracker_root[(size_t)1 << (ADDRESS_BITS - ROOT_SHIFT)];
-extern __attribute__((visibility("hidden"))) _Atomic uint64_t tracker_version;
+[[gnu::visibility(
+    "hidden")]] extern tracker_slot tracker_root[(size_t)1 << (ADDRESS_BITS - ROOT_SHIFT)];
+[[gnu::visibility("hidden")]] extern _Atomic uint64_t tracker_version;
 
 static const unsigned char level_shift[TRACKER_LEVELS] = {ROOT_SHIFT, 21, 12, 6, 0};
 
@@ -82,12 +83,12 @@ const char *tracker_verify(void);
 /* All loads below acquire, and pair with the writer's releases: one that sees a reused object also
  * sees the new version. */
 
-static ALWAYS_INLINE bool slot_is_record(uintptr_t slot)
+[[gnu::always_inline]] static inline bool slot_is_record(uintptr_t slot)
 {
     return (intptr_t)slot > 0;
 }
 
-static ALWAYS_INLINE uintptr_t tracker_root_slot(uintptr_t address)
+[[gnu::always_inline]] static inline uintptr_t tracker_root_slot(uintptr_t address)
 {
     size_t index = address >> ROOT_SHIFT;
 
@@ -95,7 +96,8 @@ static ALWAYS_INLINE uintptr_t tracker_root_slot(uintptr_t address)
 }
 
 /* `slot` points to a node of the given level. */
-static ALWAYS_INLINE uintptr_t tracker_slot_below(uintptr_t slot, size_t level, uintptr_t address)
+[[gnu::always_inline]] static inline uintptr_t tracker_slot_below(uintptr_t slot, size_t level,
+                                                                  uintptr_t address)
 {
     size_t mask = ((size_t)1 << (level_shift[level - 1] - level_shift[level])) - 1;
     tracker_slot *node = (tracker_slot *)(slot - SLOT_IS_NODE);
@@ -104,7 +106,7 @@ static ALWAYS_INLINE uintptr_t tracker_slot_below(uintptr_t slot, size_t level, 
 }
 
 /* The answer counts only if the version has not moved. */
-static ALWAYS_INLINE struct record *tracker_walk(uintptr_t address)
+[[gnu::always_inline]] static inline struct record *tracker_walk(uintptr_t address)
 {
     uintptr_t slot = tracker_root_slot(address);
 
@@ -119,7 +121,7 @@ static ALWAYS_INLINE struct record *tracker_walk(uintptr_t address)
 
 /* The record may be reused as soon as its region is removed, so this is for addresses that the
  * caller keeps alive. */
-static ALWAYS_INLINE struct record *tracker_find(uintptr_t address)
+[[gnu::always_inline]] static inline struct record *tracker_find(uintptr_t address)
 {
     for (;;) {
         uint64_t version = LOAD(tracker_version, acquire);
@@ -130,9 +132,9 @@ static ALWAYS_INLINE struct record *tracker_find(uintptr_t address)
     }
 }
 
-static ALWAYS_INLINE tarn_pool *record_pool(const struct record *record)
+[[gnu::always_inline]] static inline tarn_pool *record_pool(const struct record *record)
 {
-    _Static_assert(offsetof(tarn_pointer_info, pool) == 0, "the pool is the first word");
+    static_assert(offsetof(tarn_pointer_info, pool) == 0, "the pool is the first word");
     return (tarn_pool *)LOAD(record->info[0], acquire);
 }
 
@@ -143,12 +145,13 @@ static inline bool record_is_import(const struct record *record)
            LOAD(record->info[offsetof(tarn_pointer_info, provider) / sizeof(uint64_t)], acquire);
 }
 
-static ALWAYS_INLINE uint64_t record_id(const struct record *record)
+[[gnu::always_inline]] static inline uint64_t record_id(const struct record *record)
 {
     return LOAD(record->info[offsetof(tarn_pointer_info, region_id) / sizeof(uint64_t)], acquire);
 }
 
-static ALWAYS_INLINE void record_read(const struct record *record, tarn_pointer_info *info)
+[[gnu::always_inline]] static inline void record_read(const struct record *record,
+                                                      tarn_pointer_info *info)
 {
 #pragma GCC unroll 16
     for (size_t i = 0; i < INFO_WORDS; i++) {

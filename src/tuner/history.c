@@ -59,7 +59,7 @@ static struct entry *find(const struct history *history, uint64_t key)
         if (entry->key == key)
             return entry;
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct entry *forget_one(struct history *history)

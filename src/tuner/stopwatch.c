@@ -16,16 +16,16 @@ void stopwatch_clear(struct stopwatch *watch)
     if (watch->end)
         device_destroy_event(watch->device, watch->end);
     device_release(watch->device);
-    *watch = (struct stopwatch){0};
+    *watch = (struct stopwatch){};
 }
 
 static bool make_event(tarn_device *device, bool is_timed, void **event)
 {
-    void *made = NULL;
+    void *made = nullptr;
     tarn_status status = is_timed ? DEVICE_CALL(device, timer_create, &made)
                                   : DEVICE_CALL(device, event_create, &made);
 
-    *event = status == TARN_OK ? made : NULL;
+    *event = status == TARN_OK ? made : nullptr;
     return status == TARN_OK;
 }
 
@@ -46,7 +46,7 @@ bool stopwatch_start(struct stopwatch *watch, tarn_stream *stream, bool is_timed
                       prepare(watch, stream->device, is_timed) &&
                       (!is_timed || timeline_record(stream, watch->start) == TARN_OK);
 
-    watch->stream = is_started ? stream : NULL;
+    watch->stream = is_started ? stream : nullptr;
     return is_started;
 }
 

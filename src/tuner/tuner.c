@@ -10,13 +10,13 @@
 #include <string.h>
 #include <tarn/tuner.h>
 
-#define DEFAULT_SAMPLES 3
-#define DEFAULT_INTERVAL 1000
-#define DEFAULT_KEYS 4096
-#define DEFAULT_PENDING 1024
-#define MOST_KEYS ((size_t)1 << 24)
-#define MOST_PENDING ((size_t)1 << 16)
-#define REMEMBERED_STREAMS 32
+constexpr int DEFAULT_SAMPLES = 3;
+constexpr int DEFAULT_INTERVAL = 1000;
+constexpr int DEFAULT_KEYS = 4096;
+constexpr int DEFAULT_PENDING = 1024;
+constexpr size_t MOST_KEYS = (size_t)1 << 24;
+constexpr size_t MOST_PENDING = (size_t)1 << 16;
+constexpr int REMEMBERED_STREAMS = 32;
 
 struct run {
     /* Its pick's, while that may start or finish it. 0 while it is spare, queued or in one thread's
@@ -61,7 +61,7 @@ static void append(struct run_queue *queue, struct run_queue more)
         return;
     *(queue->oldest ? &queue->newest->next : &queue->oldest) = more.oldest;
     queue->newest = more.newest;
-    queue->newest->next = NULL;
+    queue->newest->next = nullptr;
 }
 
 /* Needs the lock. */
@@ -71,7 +71,7 @@ static void retire(tarn_tuner *tuner, struct run *run, uint64_t nanoseconds)
         history_record(&tuner->history, run->key, run->candidate, nanoseconds);
     tuner->loads[run->candidate]--;
     run->serial = 0;
-    run->watch.stream = NULL;
+    run->watch.stream = nullptr;
     run->next = tuner->spares;
     tuner->spares = run;
 }
@@ -79,7 +79,7 @@ static void retire(tarn_tuner *tuner, struct run *run, uint64_t nanoseconds)
 /* Needs the lock. */
 static void give_up_oldest(tarn_tuner *tuner)
 {
-    struct run *oldest = NULL;
+    struct run *oldest = nullptr;
 
     for (struct run *run = tuner->runs; run < tuner->runs + tuner->used_runs; run++) {
         if (run->serial != 0 && (!oldest || run->serial < oldest->serial))
@@ -113,7 +113,7 @@ static void open_run(tarn_tuner *tuner, uint64_t key, tarn_pick *pick)
 static struct run *claim_run(const tarn_pick *pick)
 {
     if (pick->internal.serial == 0)
-        return NULL;
+        return nullptr;
 
     tarn_tuner *tuner = pick->internal.tuner;
     struct run *run = &tuner->runs[pick->internal.run];
@@ -122,7 +122,7 @@ static struct run *claim_run(const tarn_pick *pick)
     if (is_current)
         run->serial = 0;
     lock_drop(&tuner->lock);
-    return is_current ? run : NULL;
+    return is_current ? run : nullptr;
 }
 
 /* Retires the runs that have ended and returns the rest. A stream's work ends in order, so one
@@ -131,7 +131,7 @@ static struct run_queue poll_runs(tarn_tuner *tuner, struct run *run)
 {
     const tarn_stream *busy[REMEMBERED_STREAMS];
     size_t busy_count = 0;
-    struct run_queue left = {0};
+    struct run_queue left = {};
 
     for (struct run *next; run; run = next) {
         uint64_t nanoseconds = 0;
@@ -160,7 +160,7 @@ static void collect(tarn_tuner *tuner)
 
     lock_take(&tuner->lock);
     struct run *taken = tuner->queued.oldest;
-    tuner->queued = (struct run_queue){0};
+    tuner->queued = (struct run_queue){};
     STORE(tuner->has_queued, false, relaxed);
     lock_drop(&tuner->lock);
 
@@ -188,7 +188,7 @@ static size_t least_loaded(const tarn_tuner *tuner)
 /* A graph would repeat a trial for ever, and its work does not run now, so it is not watched. */
 static void pick_by_feedback(tarn_tuner *tuner, uint64_t key, bool is_capturing, tarn_pick *pick)
 {
-    struct choice choice = {0};
+    struct choice choice = {};
 
     collect(tuner);
     lock_take(&tuner->lock);
@@ -324,7 +324,7 @@ static void free_tuner(tarn_tuner *tuner)
 tarn_status tarn_tuner_create(tarn_pool *const *candidates, size_t count,
                               const tarn_tuner_options *options, tarn_tuner **tuner)
 {
-    tarn_tuner_options chosen = options ? *options : (tarn_tuner_options){0};
+    tarn_tuner_options chosen = options ? *options : (tarn_tuner_options){};
 
     REQUIRE(candidates);
     REQUIRE(tuner);

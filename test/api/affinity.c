@@ -39,7 +39,7 @@ TEST(pci_addresses_are_read_and_written)
                                       "3b:00.0 and",
                                       "100000000:3b:00.0"};
     char text[TARN_PCI_TEXT_BYTES];
-    tarn_pci_address address = {0};
+    tarn_pci_address address = {};
     CHECK_TEXT(tarn_pci_format(address, text), "unknown");
     CHECK_OK(tarn_pci_parse("3B:1f.7", &address));
     CHECK_TEXT(tarn_pci_format(address, text), "0000:3b:1f.7");
@@ -111,7 +111,7 @@ ISOLATED_TEST(missing_data_is_unknown)
                  INVALID);
     CHECK_ERROR_SAYS("0000:77:00.0");
     CHECK_STATUS(tarn_pointer_affinity(&affinity, &affinity), TARN_ERROR_UNKNOWN_POINTER);
-    CHECK_STATUS(tarn_device_affinity(NULL, &affinity), INVALID);
+    CHECK_STATUS(tarn_device_affinity(nullptr, &affinity), INVALID);
 }
 
 ISOLATED_TEST(an_unreadable_topology_is_an_error_until_it_is_mended)
@@ -128,14 +128,13 @@ ISOLATED_TEST(an_unreadable_topology_is_an_error_until_it_is_mended)
     CHECK_ERROR_SAYS("no NIC");
 }
 
-static void ask_first(void *unused, unsigned index)
+static void ask_first(void *, unsigned index)
 {
-    (void)unused;
     CHECK_TEXT(pick("01:00.0", index, false), index % 2 ? "rdma1" : "rdma0");
 }
 
 ISOLATED_TEST(threads_may_race_to_ask_first)
 {
     use_topology("switched-gpus");
-    threads_run(8, ask_first, NULL);
+    threads_run(8, ask_first, nullptr);
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define BLOCK_BYTES (2 * MIB)
+constexpr size_t BLOCK_BYTES = 2 * MIB;
 
 /* Each block is a region of its own. */
 typedef struct slot {
@@ -55,13 +55,13 @@ static void *simple_alloc(void *state, size_t size, size_t alignment)
         if (next->is_live)
             continue;
         if (tarn_region_acquire(simple->handle, BLOCK_BYTES, alignment, &next->region) != TARN_OK)
-            return NULL;
+            return nullptr;
         next->owner = simple;
         next->is_live = true;
         return (void *)next->region.base;
     }
     fail_as(simple, TARN_ERROR_OUT_OF_MEMORY);
-    return NULL;
+    return nullptr;
 }
 
 static size_t simple_usable_size(tarn_region *region, const void *ptr)
@@ -109,7 +109,7 @@ static tarn_provider *provider_of(size_t capacity)
 static tarn_status try_create(const tarn_pool_ops *ops, simple_pool *simple)
 {
     tarn_pool_options options = {.ops = ops, .ops_argument = simple};
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     tarn_status status = tarn_pool_create(provider_of(GIB), &options, &pool);
 
     CHECK_OK(tarn_pool_destroy(pool));
@@ -125,25 +125,25 @@ static void fill_every_slot(simple_pool *simple)
 TEST(a_table_that_lacks_something_is_refused)
 {
     tarn_pool_ops tables[9];
-    simple_pool simple = {0};
+    simple_pool simple = {};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         tables[i] = simple_ops;
     tables[0].version = 0;
     tables[1].version = TARN_POOL_OPS_VERSION + 1;
-    tables[2].name = NULL;
-    tables[3].create = NULL;
-    tables[4].destroy = NULL;
-    tables[5].alloc = NULL;
-    tables[6].free = NULL;
-    tables[7].usable_size = NULL;
+    tables[2].name = nullptr;
+    tables[3].create = nullptr;
+    tables[4].destroy = nullptr;
+    tables[5].alloc = nullptr;
+    tables[6].free = nullptr;
+    tables[7].usable_size = nullptr;
     tables[8].lane_destroy = simple_destroy;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         CHECK_STATUS(try_create(&tables[i], &simple),
                      i < 2 ? TARN_ERROR_UNSUPPORTED : TARN_ERROR_INVALID_ARGUMENT);
         CHECK_ERROR_SAYS("pool table");
     }
-    CHECK(simple.handle == NULL);
+    CHECK(simple.handle == nullptr);
 }
 
 TEST(a_registered_type_goes_by_its_name_which_no_other_can_take)
@@ -155,9 +155,9 @@ TEST(a_registered_type_goes_by_its_name_which_no_other_can_take)
     CHECK_OK(tarn_pool_register(&simple_ops));
     CHECK_OK(tarn_pool_register(&simple_ops));
     CHECK_STATUS(tarn_pool_register(&impostor), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_pool_register(NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_pool_register(nullptr), TARN_ERROR_INVALID_ARGUMENT);
     impostor.name = "incomplete";
-    impostor.free = NULL;
+    impostor.free = nullptr;
     CHECK_STATUS(tarn_pool_register(&impostor), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("a pool table needs");
 
@@ -191,7 +191,7 @@ TEST(a_released_range_gives_back_its_pieces_and_its_addresses)
 {
     fake_provider *fake = fake_provider_create((fake_provider_options){.reserves = true});
     tarn_pool *pool = simple_on(fake_provider_handle(fake))->handle;
-    tarn_region range = {0};
+    tarn_region range = {};
 
     REQUIRE_OK(tarn_region_reserve(pool, 8 * FAKE_PROVIDER_GRANULE, &range));
     uintptr_t base = range.base;
@@ -202,7 +202,7 @@ TEST(a_released_range_gives_back_its_pieces_and_its_addresses)
     CHECK(tarn_pool_of((void *)base) == pool);
 
     CHECK_OK(tarn_region_release(&range));
-    CHECK(tarn_pool_of((void *)base) == NULL);
+    CHECK(tarn_pool_of((void *)base) == nullptr);
     CHECK_EQ(fake_provider_read(fake).reservations, 0);
     CHECK_EQ(fake_provider_read(fake).used_bytes, 0);
     CHECK_EQ(stats_of(pool).reserved_bytes, 0);
@@ -210,7 +210,7 @@ TEST(a_released_range_gives_back_its_pieces_and_its_addresses)
 
 TEST(jemalloc_without_its_library_names_the_remedy)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     CHECK_STATUS(tarn_pool_open("host,pool=jemalloc", &pool), TARN_ERROR_UNSUPPORTED);
     CHECK_ERROR_SAYS("libtarn_jemalloc.so");
@@ -262,7 +262,7 @@ TEST(a_limit_binds_a_pool_that_knows_nothing_of_it)
 TEST(a_siblings_idle_memory_is_reclaimed_for_it)
 {
     tarn_provider *provider = provider_of(8 * MIB);
-    tarn_pool *sibling = pool_create(provider, (tarn_pool_options){0});
+    tarn_pool *sibling = pool_create(provider, (tarn_pool_options){});
 
     leave_idle(sibling, 8 * MIB);
     NOT_NULL(tarn_alloc(simple_on(provider)->handle, 1));
@@ -285,7 +285,7 @@ static void check_waits_for_a_fence(bool is_silent)
 
     fence->done = true;
     CHECK_STATUS(tarn_free(&simple), TARN_ERROR_UNKNOWN_POINTER);
-    CHECK(tarn_alloc(simple->handle, 1) != NULL);
+    CHECK(tarn_alloc(simple->handle, 1) != nullptr);
     CHECK_EQ(simple->frees, 1);
 }
 
@@ -312,7 +312,7 @@ TEST(a_silent_failure_never_shows_an_earlier_error)
     simple->is_silent = true;
     tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "stale");
     CHECK_FAILS(tarn_alloc(simple->handle, GIB), TARN_ERROR_OUT_OF_MEMORY);
-    CHECK(strstr(tarn_last_error(), "stale") == NULL);
+    CHECK(strstr(tarn_last_error(), "stale") == nullptr);
 
     simple->free_status = TARN_ERROR_PROVIDER;
     tarn_fail(TARN_ERROR_BUSY, "stale");
@@ -369,6 +369,6 @@ TEST(without_find_block_the_region_bounds_an_interior_pointer)
     CHECK_OK(tarn_copy(block, block + BLOCK_BYTES - 1, 1));
     CHECK_EQ(*block, 7);
     CHECK_STATUS(tarn_fill(block + 1, 7, BLOCK_BYTES), TARN_ERROR_INVALID_ARGUMENT);
-    REQUIRE_OK(tarn_wrap(block + 1, 1, NULL));
+    REQUIRE_OK(tarn_wrap(block + 1, 1, nullptr));
     CHECK_OK(tarn_unwrap(block + 1));
 }

@@ -16,9 +16,8 @@
 static char folder[32];
 static char path[64];
 
-static void remove_folder(void *unused)
+static void remove_folder(void *)
 {
-    (void)unused;
     unlink(path);
     CHECK_EQ(rmdir(folder), 0);
 }
@@ -29,7 +28,7 @@ static void prepare_file(const char *content)
     snprintf(folder, sizeof folder, "tarn-files-XXXXXX");
     NOT_NULL(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/a, b=c.bin", folder);
-    test_defer(remove_folder, NULL);
+    test_defer(remove_folder, nullptr);
     if (content) {
         FILE *file = NOT_NULL(fopen(path, "w"));
         fputs(content, file);
@@ -72,7 +71,7 @@ static uint64_t store(tarn_pool *pool, size_t size, const char *text)
 
 TEST(stored_bytes_are_found_again_by_their_offsets)
 {
-    prepare_file(NULL);
+    prepare_file(nullptr);
     tarn_pool *pool = pool_open("%s", spec_with(""));
     uint64_t small = store(pool, 32, "small");
     uint64_t large = store(pool, 5 * MIB, "large");
@@ -142,7 +141,7 @@ TEST(a_private_pool_needs_no_right_to_write)
 
 TEST(a_file_that_cannot_serve_is_refused_and_nothing_is_left)
 {
-    prepare_file(NULL);
+    prepare_file(nullptr);
     check_spec_refused(spec_with("file_size=1M,file_offset=1M"), INVALID, "file_size");
     CHECK(access(path, F_OK) != 0);
     check_spec_refused(spec_with("pool=nope"), INVALID, "nope");
@@ -162,7 +161,7 @@ TEST(one_provider_at_a_time_has_a_file)
 {
     prepare_file("");
     tarn_pool *pool = pool_open("%s", spec_with(""));
-    find_file_busy(NULL);
+    find_file_busy(nullptr);
     run_forked(find_file_busy, pool);
     CHECK_OK(pool_destroy(pool));
     pool_open("%s", spec_with(""));
@@ -172,7 +171,7 @@ TEST(one_provider_at_a_time_has_a_file)
 static void fill_up(const char *spec, size_t megabytes, const char *cause)
 {
     tarn_pool *pool = pool_open("%s", spec);
-    void *last = NULL;
+    void *last = nullptr;
     size_t count = 0;
     for (void *block; count <= megabytes && (block = tarn_alloc(pool, MIB)); count++)
         last = memset(block, 1, MIB);
@@ -186,15 +185,15 @@ static void fill_up(const char *spec, size_t megabytes, const char *cause)
 
 TEST(a_file_grows_no_longer_than_its_size_setting)
 {
-    prepare_file(NULL);
+    prepare_file(nullptr);
     fill_up(spec_with("file_size=5M"), 5, "file_size");
     CHECK_EQ(file_status().st_size, 5 * MIB);
 }
 
 TEST(a_full_file_can_be_opened_again_for_its_bytes)
 {
-    void *old = NULL;
-    prepare_file(NULL);
+    void *old = nullptr;
+    prepare_file(nullptr);
     fill_up(spec_with("file_size=4M"), 4, "file_size");
 
     tarn_pool *pool = pool_open("%s", spec_with("file_size=4M,file_mode=append"));
@@ -206,18 +205,17 @@ TEST(a_full_file_can_be_opened_again_for_its_bytes)
 
 TEST(the_bytes_before_the_blocks_have_disk_space_too)
 {
-    prepare_file(NULL);
+    prepare_file(nullptr);
     store(pool_open("%s", spec_with("file_offset=1M")), 16, "first");
     CHECK_LE(file_status().st_size, file_status().st_blocks * 512);
 }
 
-static void open_with_streams_closed(void *unused)
+static void open_with_streams_closed(void *)
 {
     tarn_ipc_handle handle;
     int kept = dup(STDOUT_FILENO);
     int taken = 0;
 
-    (void)unused;
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         close(stream);
     pool_open("%s", spec_with(""));
@@ -231,8 +229,8 @@ static void open_with_streams_closed(void *unused)
 
 TEST(no_descriptor_takes_the_place_of_a_closed_standard_stream)
 {
-    prepare_file(NULL);
-    run_forked(open_with_streams_closed, NULL);
+    prepare_file(nullptr);
+    run_forked(open_with_streams_closed, nullptr);
 }
 
 ISOLATED_TEST(a_wide_entry_of_the_environment_moves_no_data)
@@ -256,9 +254,8 @@ ISOLATED_TEST(a_wide_entry_of_the_environment_moves_no_data)
                  TARN_ERROR_UNSUPPORTED);
 }
 
-static void fill_to_limit(void *unused)
+static void fill_to_limit(void *)
 {
-    (void)unused;
     REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){7 * MIB, 7 * MIB}) == 0);
     fill_up(spec_with(""), 7, "ulimit -f");
     check_spec_refused("host,mapping=shared", TARN_ERROR_OUT_OF_MEMORY, "ulimit -f");
@@ -266,30 +263,30 @@ static void fill_to_limit(void *unused)
 
 TEST(the_limit_on_file_size_is_an_error_and_not_a_signal)
 {
-    prepare_file(NULL);
-    run_forked(fill_to_limit, NULL);
+    prepare_file(nullptr);
+    run_forked(fill_to_limit, nullptr);
 }
 
 /* The mount is seen by this process alone, and ends with it. */
 static bool mount_small_disk(void)
 {
-    return unshare(CLONE_NEWNS) == 0 && mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+    return unshare(CLONE_NEWNS) == 0 &&
+           mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
            mount("none", folder, "tmpfs", 0, "size=9m") == 0;
 }
 
-static void unmount_disk(void *unused)
+static void unmount_disk(void *)
 {
-    (void)unused;
     CHECK_EQ(umount(folder), 0);
 }
 
 ISOLATED_TEST(a_full_disk_fails_the_allocation)
 {
     char scratch[64];
-    prepare_file(NULL);
+    prepare_file(nullptr);
     if (!mount_small_disk())
         test_skip("this process may not mount a small file system");
-    test_defer(unmount_disk, NULL);
+    test_defer(unmount_disk, nullptr);
 
     /* A nameless file gives its space back as it goes. */
     tarn_pool *idle = pool_open("host,file=%s", folder);
@@ -302,13 +299,13 @@ ISOLATED_TEST(a_full_disk_fails_the_allocation)
 
 TEST(hundreds_of_file_pools_fit_in_the_address_space)
 {
-    tarn_pool *pools[ROUNDS(700)] = {0};
+    tarn_pool *pools[ROUNDS(700)] = {};
     char spec[64];
 
 #ifdef TEST_EMULATED
     test_skip("the emulator has too few addresses");
 #endif
-    prepare_file(NULL);
+    prepare_file(nullptr);
     snprintf(spec, sizeof spec, "host,file=%s", folder);
     for (size_t i = 0; i < COUNT_OF(pools); i++)
         CHECK_OK(tarn_pool_open(spec, &pools[i]));

@@ -13,7 +13,7 @@ TEST(a_child_can_neither_take_nor_drop_shared_memory)
 static tarn_pool *pool_inside(const char *outer_spec)
 {
     void *buffer = NOT_NULL(tarn_alloc(pool_open("%s", outer_spec), 32 * MIB));
-    return pool_create(fixed_provider(buffer, 32 * MIB), (tarn_pool_options){0});
+    return pool_create(fixed_provider(buffer, 32 * MIB), (tarn_pool_options){});
 }
 
 TEST(a_pool_inside_shared_memory_stays_with_the_parent_too)
@@ -28,9 +28,8 @@ static tarn_status take_block(void *pool, size_t size, size_t alignment, void **
     return *base ? TARN_OK : tarn_last_status();
 }
 
-static tarn_status give_block(void *pool, void *base, size_t size)
+static tarn_status give_block(void *, void *base, size_t)
 {
-    (void)pool, (void)size;
     return tarn_free(base);
 }
 
@@ -40,11 +39,11 @@ TEST(so_does_one_whose_provider_hands_out_shared_blocks)
                                           .name = "blocks",
                                           .alloc = take_block,
                                           .free = give_block};
-    tarn_provider *provider = NULL;
+    tarn_provider *provider = nullptr;
 
     REQUIRE_OK(
-        tarn_provider_create_custom(&ops, pool_open("host,mapping=shared"), NULL, &provider));
-    tarn_pool *pool = pool_create(provider, (tarn_pool_options){0});
+        tarn_provider_create_custom(&ops, pool_open("host,mapping=shared"), nullptr, &provider));
+    tarn_pool *pool = pool_create(provider, (tarn_pool_options){});
     CHECK_OK(tarn_provider_destroy(provider));
     check_stays_with_parent(pool);
 }

@@ -13,16 +13,13 @@ typedef struct counts {
     atomic_bool is_closing, may_close;
 } counts;
 
-static tarn_status get(void *state, size_t size, size_t alignment, void **base)
+static tarn_status get(void *, size_t size, size_t alignment, void **base)
 {
-    (void)state;
     return posix_memalign(base, alignment, size) == 0 ? TARN_OK : TARN_ERROR_OUT_OF_MEMORY;
 }
 
-static tarn_status put(void *state, void *base, size_t size)
+static tarn_status put(void *, void *base, size_t)
 {
-    (void)state;
-    (void)size;
     free(base);
     return TARN_OK;
 }
@@ -35,15 +32,14 @@ static tarn_status describe(void *state, void *base, const uint64_t *piece, tarn
     return TARN_OK;
 }
 
-static void forget(void *state, const tarn_ipc_part *part)
+static void forget(void *state, const tarn_ipc_part *)
 {
-    (void)part;
     ((counts *)state)->revokes++;
 }
 
 static tarn_status open_copy(void *state, const tarn_ipc_part *part, void **base, uint64_t *handle)
 {
-    void *original = NULL;
+    void *original = nullptr;
 
     if (((counts *)state)->fails_to_open)
         return tarn_fail(TARN_ERROR_PROVIDER, "out of windows");
@@ -78,11 +74,11 @@ static const tarn_provider_ops copying_ops = {.version = TARN_PROVIDER_OPS_VERSI
 TEST(one_export_and_one_open_serve_every_handle_of_a_grant)
 {
     counts calls = {.fails_to_open = true};
-    tarn_ipc_options options = {0};
+    tarn_ipc_options options = {};
     tarn_ipc_handle handle;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
-    REQUIRE_OK(tarn_provider_create_custom(&copying_ops, &calls, NULL, &options.provider));
+    REQUIRE_OK(tarn_provider_create_custom(&copying_ops, &calls, nullptr, &options.provider));
 
     tarn_pool *pool = pool_create(options.provider, (tarn_pool_options){.type = "proxy"});
     char *block = memcpy(NOT_NULL(tarn_alloc(pool, 8)), "abcdefg", 8);
@@ -109,20 +105,19 @@ TEST(one_export_and_one_open_serve_every_handle_of_a_grant)
     CHECK_OK(tarn_provider_destroy(options.provider));
 }
 
-static void close_import(void *ptr, unsigned index)
+static void close_import(void *ptr, unsigned)
 {
-    (void)index;
     CHECK_OK(tarn_ipc_close(ptr));
 }
 
 TEST(a_purge_waits_for_the_stale_import_that_another_thread_is_closing)
 {
     counts calls = {.closes_slowly = true};
-    tarn_ipc_options options = {0};
+    tarn_ipc_options options = {};
     tarn_ipc_handle handle;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
-    REQUIRE_OK(tarn_provider_create_custom(&copying_ops, &calls, NULL, &options.provider));
+    REQUIRE_OK(tarn_provider_create_custom(&copying_ops, &calls, nullptr, &options.provider));
 
     tarn_pool *pool = pool_create(options.provider, (tarn_pool_options){.type = "proxy"});
     REQUIRE_OK(tarn_ipc_export(NOT_NULL(tarn_alloc(pool, 8)), &handle));
@@ -134,7 +129,7 @@ TEST(a_purge_waits_for_the_stale_import_that_another_thread_is_closing)
     flag_wait(&calls.is_closing);
     CHECK_OK(tarn_ipc_purge(other)); /* would hang if it waited for this provider */
     calls.may_close = true;
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     CHECK_EQ(calls.closes, 1);
     threads_join(closer);
     CHECK_OK(tarn_provider_destroy(options.provider));
@@ -143,10 +138,10 @@ TEST(a_purge_waits_for_the_stale_import_that_another_thread_is_closing)
 TEST(a_table_with_only_some_of_the_operations_is_refused)
 {
     tarn_provider_ops ops = copying_ops;
-    tarn_provider *provider = NULL;
+    tarn_provider *provider = nullptr;
 
-    ops.ipc_close = NULL;
-    CHECK_STATUS(tarn_provider_create_custom(&ops, NULL, NULL, &provider),
+    ops.ipc_close = nullptr;
+    CHECK_STATUS(tarn_provider_create_custom(&ops, nullptr, nullptr, &provider),
                  TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("ipc_close");
 }

@@ -43,7 +43,7 @@ TEST(pools_share_an_idle_limit)
     REQUIRE_OK(tarn_budget_create(SIZE_MAX, &options.budget));
     REQUIRE_OK(tarn_budget_limit_idle(options.budget, 20 * MIB));
     for (int i = 0; i < 4; i++) {
-        tarn_pool *pool = NULL;
+        tarn_pool *pool = nullptr;
 
         REQUIRE_OK(tarn_pool_create(provider, &options, &pool));
         pool_keep(pool);
@@ -60,11 +60,10 @@ struct harvest {
     void *blocks[12 * KIB];
 };
 
-static void allocate_all(void *context, unsigned index)
+static void allocate_all(void *context, unsigned)
 {
     struct harvest *harvest = context;
 
-    (void)index;
     for (size_t i = 0; i < COUNT_OF(harvest->blocks); i++)
         harvest->blocks[i] = NOT_NULL(tarn_alloc(harvest->pool, KIB));
 }
@@ -72,7 +71,7 @@ static void allocate_all(void *context, unsigned index)
 TEST(slabs_that_another_thread_empties_count_as_idle)
 {
     struct harvest *harvest = test_scratch(sizeof *harvest);
-    tarn_pool_options options = {0};
+    tarn_pool_options options = {};
 
     REQUIRE_OK(tarn_budget_create(GIB, &options.budget));
     REQUIRE_OK(tarn_budget_limit_idle(options.budget, MIB));
@@ -94,7 +93,7 @@ TEST(a_free_from_the_wrong_pool_is_refused)
     CHECK_STATUS(tarn_free_from(pool_open("host"), block), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_STATUS(tarn_free_from(pool, &block), TARN_ERROR_UNKNOWN_POINTER);
     CHECK_OK(tarn_free_from(pool, block));
-    CHECK_OK(tarn_free_from(pool, NULL));
+    CHECK_OK(tarn_free_from(pool, nullptr));
 }
 
 TEST(a_realloc_in_the_wrong_pool_is_refused_and_keeps_the_block)
@@ -109,13 +108,13 @@ TEST(a_realloc_in_the_wrong_pool_is_refused_and_keeps_the_block)
 
 TEST(a_fixed_provider_takes_back_any_run_of_its_grants)
 {
-    static _Alignas(4096) char buffer[16 * KIB];
-    const tarn_provider_ops *ops = NULL;
-    tarn_provider *provider = NULL;
-    void *state = NULL;
-    void *grant = NULL;
+    static alignas(4096) char buffer[16 * KIB];
+    const tarn_provider_ops *ops = nullptr;
+    tarn_provider *provider = nullptr;
+    void *state = nullptr;
+    void *grant = nullptr;
 
-    REQUIRE_OK(tarn_provider_create_fixed(buffer, sizeof buffer, NULL, &provider));
+    REQUIRE_OK(tarn_provider_create_fixed(buffer, sizeof buffer, nullptr, &provider));
     REQUIRE_OK(tarn_provider_get_ops(provider, &ops, &state));
     REQUIRE_OK(ops->alloc(state, 8 * KIB, 1, &grant));
     REQUIRE_OK(ops->alloc(state, 8 * KIB, 1, &grant));
@@ -136,12 +135,13 @@ TEST(pages_are_placed_on_a_listed_node)
         test_skip("there is no hwloc");
     REQUIRE(count > 0);
 
-    char *pages = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(nullptr, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK_OK(tarn_numa_place(pages, MIB, TARN_NUMA_BIND, &node.id, 1));
-    CHECK_STATUS(tarn_numa_place(pages, MIB, TARN_NUMA_BIND, NULL, 0), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_numa_place(pages, MIB, TARN_NUMA_BIND, nullptr, 0),
+                 TARN_ERROR_INVALID_ARGUMENT);
     CHECK_STATUS(tarn_numa_place(pages + 1, 1, TARN_NUMA_BIND, &node.id, 1),
                  TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_numa_nodes("nearest", NULL, 0, &count), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_numa_nodes("nearest", nullptr, 0, &count), TARN_ERROR_INVALID_ARGUMENT);
     munmap(pages, MIB);
 }
 

@@ -28,7 +28,7 @@ ISOLATED_TEST(host_pools_start_no_thread_and_load_no_driver)
     leave_many_idle(pool, MIB, 10);
     check_drains(pool);
     CHECK_EQ(count_threads(), threads);
-    CHECK(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) == NULL);
+    CHECK(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) == nullptr);
 }
 
 TEST(failures_print_nothing)
@@ -93,9 +93,8 @@ static void free_at_thread_exit(void *block)
         pthread_setspecific(late_key, tarn_alloc(pool, 128));
 }
 
-static void leave_block_to_destructor(void *pool, unsigned index)
+static void leave_block_to_destructor(void *pool, unsigned)
 {
-    (void)index;
     pthread_setspecific(late_key, NOT_NULL(tarn_alloc(pool, 64)));
 }
 
@@ -108,9 +107,8 @@ TEST(thread_exit_destructors_may_allocate_and_free)
     check_drains(pool);
 }
 
-static void open_use_and_destroy(void *context, unsigned index)
+static void open_use_and_destroy(void *, unsigned index)
 {
-    (void)context;
     for (size_t round = 0; round < ROUNDS(300); round++) {
         tarn_pool *pool;
         REQUIRE_OK(tarn_pool_open(index % 2 ? "host" : "host,growth=regions", &pool));
@@ -122,7 +120,7 @@ static void open_use_and_destroy(void *context, unsigned index)
 
 TEST(a_new_pool_inherits_no_cache_from_a_dead_one)
 {
-    threads_run(4, open_use_and_destroy, NULL);
+    threads_run(4, open_use_and_destroy, nullptr);
 }
 
 typedef struct handover {
@@ -147,7 +145,7 @@ static void cache_each_pool(void *context, unsigned index)
 TEST(a_pool_may_be_destroyed_while_other_threads_have_it_cached)
 {
     handover shared;
-    REQUIRE(pthread_barrier_init(&shared.barrier, NULL, 4) == 0);
+    REQUIRE(pthread_barrier_init(&shared.barrier, nullptr, 4) == 0);
     thread_group threads = threads_start(3, cache_each_pool, &shared);
     for (int round = 0; round < HANDOVERS; round++) {
         REQUIRE_OK(tarn_pool_open(round % 2 ? "host" : "host,growth=regions", &shared.pool));

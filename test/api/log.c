@@ -19,7 +19,7 @@ static void hear(tarn_log_level level, const char *message, void *context)
     snprintf(heard.last[level], sizeof heard.last[level], "%s", message);
     if (heard.pool) {
         CHECK_OK(tarn_free(tarn_alloc(heard.pool, 4 * MIB)));
-        CHECK(tarn_stats_json(NULL, NULL, 0) > 0);
+        CHECK(tarn_stats_json(nullptr, nullptr, 0) > 0);
         CHECK_STATUS(tarn_free(&heard), TARN_ERROR_UNKNOWN_POINTER);
     }
 }
@@ -39,8 +39,8 @@ ISOLATED_TEST(each_level_adds_to_those_before)
     tarn_log_to(hear, &heard);
     for (size_t chosen = 0; chosen < COUNT_OF(names); chosen++) {
         if (chosen > 0)
-            CHECK_OK(tarn_setting_set(NULL, "log", names[chosen]));
-        heard = (struct heard){0};
+            CHECK_OK(tarn_setting_set(nullptr, "log", names[chosen]));
+        heard = (struct heard){};
         cause_every_level();
         for (size_t level = TARN_LOG_ERROR; level < COUNT_OF(names); level++)
             CHECK_EQ(heard.counts[level] > 0, level <= chosen);
@@ -63,14 +63,14 @@ ISOLATED_TEST(a_callback_may_use_the_pool_that_is_logging)
     CHECK_OK(tarn_pool_trim(heard.pool, 0));
     cause_every_level();
     CHECK(heard.counts[TARN_LOG_DEBUG] >= 4);
-    heard.pool = NULL;
+    heard.pool = nullptr;
 }
 
 ISOLATED_TEST(sound_use_logs_no_trouble_at_any_slab_limit)
 {
     static const char *const limits[] = {"0", "1", "64", "4096", "256K"};
     tarn_log_to(hear, &heard);
-    REQUIRE_OK(tarn_setting_set(NULL, "log", "info"));
+    REQUIRE_OK(tarn_setting_set(nullptr, "log", "info"));
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         leave_idle(pool_open("host,slab_limit=%s", limits[i]), 64);
     CHECK_LE(COUNT_OF(limits), heard.counts[TARN_LOG_INFO]);

@@ -23,7 +23,7 @@ static struct {
 } bindings;
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((visibility("default"), no_sanitize("address"))) long syscall(long number, ...)
+[[gnu::visibility("default"), gnu::no_sanitize("address")]] long syscall(long number, ...)
 {
     long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
     long words[6];
@@ -68,7 +68,7 @@ TEST(the_kernel_reports_each_policy)
         {"nodes=0,numa=interleave", MPOL_INTERLEAVE},
         {"nodes=0,numa=split", MPOL_BIND},
     };
-    int thread_mode = policy_at(NULL).mode;
+    int thread_mode = policy_at(nullptr).mode;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         tarn_pool *pool = pool_open("host,%s", cases[i].settings);
         leave_idle(pool, 4 * MIB);
@@ -79,7 +79,7 @@ TEST(the_kernel_reports_each_policy)
             CHECK_EQ(policy.nodes[0], cases[i].mode != MPOL_DEFAULT);
         }
     }
-    CHECK_EQ(policy_at(NULL).mode, thread_mode);
+    CHECK_EQ(policy_at(nullptr).mode, thread_mode);
 }
 
 ISOLATED_TEST(a_list_of_nodes_is_read_as_people_type_it)
@@ -130,7 +130,7 @@ ISOLATED_TEST(nodes_beyond_the_first_word_are_chosen)
 
 ISOLATED_TEST(a_binding_that_the_kernel_refuses_fails_the_allocation)
 {
-    policy_at(NULL);
+    policy_at(nullptr);
     setenv("HWLOC_SYNTHETIC", "numa:1(indexes=1000) pu:1", 1);
     CHECK_FAILS(tarn_alloc(pool_open("host,nodes=1000"), 64), TARN_ERROR_PROVIDER);
     CHECK_ERROR_SAYS("mbind");
@@ -186,7 +186,7 @@ static bool has_flag(const void *address, const char *flag)
         char *dash;
         uintptr_t start = strtoull(line, &dash, 16);
         if (*dash == '-')
-            is_inside = (uintptr_t)address - start < strtoull(dash + 1, NULL, 16) - start;
+            is_inside = (uintptr_t)address - start < strtoull(dash + 1, nullptr, 16) - start;
     }
     fclose(maps);
     return is_inside && strstr(line, flag);
@@ -209,7 +209,7 @@ static size_t huge_page_count(const char *name)
     FILE *file = fopen(text, "r");
     if (!file)
         test_skip("the kernel has no huge pages of 2 MiB");
-    size_t count = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    size_t count = fgets(text, sizeof text, file) ? strtoull(text, nullptr, 10) : 0;
     fclose(file);
     return count;
 }

@@ -16,7 +16,7 @@ TEST(a_miss_says_unknown)
 {
     char *block = NOT_NULL(tarn_alloc(pool_open("host"), 64));
     int on_stack = 0;
-    CHECK(is_unknown(NULL));
+    CHECK(is_unknown(nullptr));
     CHECK(is_unknown(&on_stack));
     CHECK(is_unknown(test_scratch(64)));
     CHECK(is_unknown((void *)UINTPTR_MAX));
@@ -26,7 +26,7 @@ TEST(a_miss_says_unknown)
 
 TEST(touching_regions_stay_distinct)
 {
-    tarn_pool *pool = pool_on_fake(fake_provider_create((fake_provider_options){0}), "pool=proxy");
+    tarn_pool *pool = pool_on_fake(fake_provider_create((fake_provider_options){}), "pool=proxy");
     char *low = NOT_NULL(tarn_alloc(pool, 2 * MIB));
     char *high = NOT_NULL(tarn_alloc(pool, 2 * MIB));
     REQUIRE(high == low + 2 * MIB);
@@ -35,13 +35,12 @@ TEST(touching_regions_stay_distinct)
     CHECK(region_of(high).region_base == high);
     CHECK_EQ(region_of(high - 1).region_size, 2 * MIB);
     CHECK(region_of(low).region_id != region_of(high).region_id);
-    CHECK_STATUS(tarn_query_block(high - 8, 16, &(tarn_block_info){0}),
-                 TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_query_block(high - 8, 16, &(tarn_block_info){}), TARN_ERROR_INVALID_ARGUMENT);
 }
 
 TEST(a_reused_address_gets_new_ids)
 {
-    tarn_pool *pool = pool_on_fake(fake_provider_create((fake_provider_options){0}), "pool=proxy");
+    tarn_pool *pool = pool_on_fake(fake_provider_create((fake_provider_options){}), "pool=proxy");
     void *block = NOT_NULL(tarn_alloc(pool, MIB));
     uint64_t region_id = region_of(block).region_id;
     uint64_t backing_id = block_of(block).backing_id;
@@ -56,8 +55,8 @@ TEST(a_reused_address_gets_new_ids)
 TEST(a_wrapped_range_is_exact_to_the_byte)
 {
     char *buffer = test_scratch(4096);
-    REQUIRE_OK(tarn_wrap(buffer + 3, 10, NULL));
-    REQUIRE_OK(tarn_wrap(buffer + 13, 1, NULL));
+    REQUIRE_OK(tarn_wrap(buffer + 3, 10, nullptr));
+    REQUIRE_OK(tarn_wrap(buffer + 13, 1, nullptr));
     tarn_pointer_info info = region_of(buffer + 12);
     CHECK(info.region_base == buffer + 3 && info.region_size == 10);
     CHECK(!info.pool && !info.provider && info.cpu_accessible);
@@ -77,13 +76,13 @@ TEST(a_wrapped_range_is_exact_to_the_byte)
 TEST(a_bad_wrap_is_refused)
 {
     char *buffer = test_scratch(4096);
-    REQUIRE_OK(tarn_wrap(buffer + 100, 100, NULL));
-    CHECK_STATUS(tarn_wrap(buffer + 50, 51, NULL), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_wrap(buffer + 199, 50, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    REQUIRE_OK(tarn_wrap(buffer + 100, 100, nullptr));
+    CHECK_STATUS(tarn_wrap(buffer + 50, 51, nullptr), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_wrap(buffer + 199, 50, nullptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("overlap");
-    CHECK_STATUS(tarn_wrap(buffer, 0, NULL), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_wrap(NULL, 8, NULL), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK(tarn_wrap(buffer + 300, SIZE_MAX, NULL) != TARN_OK);
+    CHECK_STATUS(tarn_wrap(buffer, 0, nullptr), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_wrap(nullptr, 8, nullptr), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK(tarn_wrap(buffer + 300, SIZE_MAX, nullptr) != TARN_OK);
     CHECK(is_unknown(buffer + 50) && is_unknown(buffer + 200) && is_unknown(buffer + 300));
     CHECK_OK(tarn_unwrap(buffer + 100));
 }
@@ -111,10 +110,10 @@ TEST(an_owned_range_is_deleted_once_it_is_untracked)
 TEST(a_wrap_inside_a_block_wins_until_it_is_removed)
 {
     tarn_pool *pool =
-        pool_on_fake(fake_provider_create((fake_provider_options){.inaccessible = true}), NULL);
+        pool_on_fake(fake_provider_create((fake_provider_options){.inaccessible = true}), nullptr);
     char *block = NOT_NULL(tarn_alloc(pool, MIB));
     CHECK(tarn_unwrap(block) != TARN_OK);
-    REQUIRE_OK(tarn_wrap(block + 10, 20, NULL));
+    REQUIRE_OK(tarn_wrap(block + 10, 20, nullptr));
     CHECK(region_of(block + 10).region_base == block + 10);
     CHECK(!region_of(block + 10).cpu_accessible);
     CHECK(tarn_pool_of(block + 9) == pool && tarn_pool_of(block + 30) == pool);
@@ -126,9 +125,9 @@ TEST(a_wrap_that_leaves_its_block_is_refused)
 {
     tarn_pool *pool = pool_open("host");
     char *block = NOT_NULL(tarn_alloc(pool, KIB));
-    CHECK_STATUS(tarn_wrap(block + 512, KIB, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_wrap(block + 512, KIB, nullptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("leave their block");
-    CHECK_STATUS(tarn_wrap(leave_idle(pool, MIB), 64, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_wrap(leave_idle(pool, MIB), 64, nullptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("no live block");
 }
 
@@ -137,8 +136,8 @@ TEST(the_innermost_pool_answers_and_pins_its_parent)
     tarn_pool *outer = pool_open("host");
     void *buffer = NOT_NULL(tarn_alloc_aligned(outer, 64 * MIB, 2 * MIB));
     tarn_provider *provider;
-    REQUIRE_OK(tarn_provider_create_fixed(buffer, 64 * MIB, NULL, &provider));
-    tarn_pool *inner = pool_create(provider, (tarn_pool_options){0});
+    REQUIRE_OK(tarn_provider_create_fixed(buffer, 64 * MIB, nullptr, &provider));
+    tarn_pool *inner = pool_create(provider, (tarn_pool_options){});
     CHECK_OK(tarn_provider_destroy(provider));
 
     REQUIRE(tarn_alloc(inner, 64 * MIB) == buffer);
@@ -159,7 +158,7 @@ TEST(a_fixed_provider_keeps_within_an_unaligned_buffer)
 {
     const size_t size = MIB + 77;
     char *buffer = (char *)test_scratch(size + 5) + 5;
-    tarn_pool *pool = pool_create(fixed_provider(buffer, size), (tarn_pool_options){0});
+    tarn_pool *pool = pool_create(fixed_provider(buffer, size), (tarn_pool_options){});
     size_t total = 0;
     for (char *block; (block = tarn_alloc(pool, 1024)); total += 1024)
         REQUIRE(block >= buffer && block + 1024 <= buffer + size);
@@ -212,9 +211,8 @@ static _Atomic(char *) watched;
 static atomic_uint answers;
 static atomic_uint wrong_answers;
 
-static void look_up_in_handler(int signal_number)
+static void look_up_in_handler(int)
 {
-    (void)signal_number;
     tarn_pointer_info info;
     wrong_answers += !tarn_pool_of(watched) || tarn_query(watched, &info) != TARN_OK;
     answers++;
@@ -226,16 +224,17 @@ TEST(lookups_take_no_lock)
     char *buffer = test_scratch(4096);
     watched = NOT_NULL(tarn_alloc(pool_open("host"), 64));
     sigaction(SIGUSR1,
-              &(struct sigaction){.sa_handler = look_up_in_handler, .sa_flags = SA_RESTART}, NULL);
+              &(struct sigaction){.sa_handler = look_up_in_handler, .sa_flags = SA_RESTART},
+              nullptr);
     timer_t timer;
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
     struct itimerspec period = {.it_interval.tv_nsec = 200000, .it_value.tv_nsec = 200000};
     REQUIRE(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
-    timer_settime(timer, 0, &period, NULL);
+    timer_settime(timer, 0, &period, nullptr);
 
-    while (answers < 500 && CHECK_OK(tarn_wrap(buffer, 4096, NULL)))
+    while (answers < 500 && CHECK_OK(tarn_wrap(buffer, 4096, nullptr)))
         CHECK_OK(tarn_unwrap(buffer));
     timer_delete(timer);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SIG_IGN}, nullptr);
     CHECK_EQ(wrong_answers, 0);
 }

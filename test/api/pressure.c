@@ -139,16 +139,16 @@ static bool give_up_one_block(tarn_pool *pool, size_t size, void *context)
 TEST(the_pressure_callback_repeats_while_it_helps)
 {
     tarn_pool *pool = limited_pool(64 * MIB, "");
-    hoard held = {0};
+    hoard held = {};
     while (held.count < COUNT_OF(held.blocks))
         held.blocks[held.count++] = NOT_NULL(tarn_alloc(pool, 16 * MIB));
     CHECK_OK(tarn_pool_on_pressure(pool, give_up_one_block, &held));
 
-    CHECK(tarn_alloc(pool, 32 * MIB) != NULL);
+    CHECK(tarn_alloc(pool, 32 * MIB) != nullptr);
     CHECK_EQ(held.calls, 2);
     CHECK_FAILS(tarn_alloc(pool, 48 * MIB), TARN_ERROR_OUT_OF_MEMORY);
     CHECK_EQ(held.calls, 5);
-    CHECK_OK(tarn_pool_on_pressure(pool, NULL, NULL));
+    CHECK_OK(tarn_pool_on_pressure(pool, nullptr, nullptr));
     CHECK_FAILS(tarn_alloc(pool, 48 * MIB), TARN_ERROR_OUT_OF_MEMORY);
     CHECK_EQ(held.calls, 5);
 }
@@ -175,7 +175,7 @@ TEST(reclaim_goes_from_own_memory_to_siblings_to_the_callback)
 TEST(a_pools_own_limit_leaves_its_siblings_alone)
 {
     fake_provider *fake = fake_of(0);
-    tarn_pool *sibling = pool_on_fake(fake, NULL);
+    tarn_pool *sibling = pool_on_fake(fake, nullptr);
     leave_idle(sibling, 64 * MIB);
     CHECK_FAILS(tarn_alloc(pool_on_fake(fake, "limit=8M"), 9 * MIB), TARN_ERROR_OUT_OF_MEMORY);
     CHECK_LE(64 * MIB, stats_of(sibling).reserved_bytes);

@@ -15,10 +15,10 @@ TEST(a_bad_table_is_refused)
 {
     tarn_provider *provider;
     tarn_provider_ops ops = {.version = TARN_PROVIDER_OPS_VERSION, .name = "empty"};
-    CHECK_STATUS(tarn_provider_create_custom(&ops, NULL, NULL, &provider),
+    CHECK_STATUS(tarn_provider_create_custom(&ops, nullptr, nullptr, &provider),
                  TARN_ERROR_INVALID_ARGUMENT);
     ops.version = TARN_PROVIDER_OPS_VERSION + 1;
-    CHECK(tarn_provider_create_custom(&ops, NULL, NULL, &provider) != TARN_OK);
+    CHECK(tarn_provider_create_custom(&ops, nullptr, nullptr, &provider) != TARN_OK);
     CHECK_ERROR_SAYS("version");
 
     tarn_pool *pool;
@@ -30,17 +30,17 @@ TEST(a_bad_table_is_refused)
 
 static void check_refused(tarn_provider_ops ops, tarn_provider_info info, const char *cause)
 {
-    tarn_provider *provider = NULL;
+    tarn_provider *provider = nullptr;
 
-    CHECK_STATUS(tarn_provider_create_custom(&ops, NULL, &info, &provider),
+    CHECK_STATUS(tarn_provider_create_custom(&ops, nullptr, &info, &provider),
                  TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS(cause);
 }
 
 TEST(a_table_that_contradicts_itself_or_its_info_is_refused)
 {
-    const tarn_provider_ops *whole = NULL;
-    void *state = NULL;
+    const tarn_provider_ops *whole = nullptr;
+    void *state = nullptr;
 
     REQUIRE_OK(tarn_provider_get_ops(fake_provider_handle(inaccessible_fake()), &whole, &state));
 
@@ -48,14 +48,13 @@ TEST(a_table_that_contradicts_itself_or_its_info_is_refused)
     check_refused(ops, (tarn_provider_info){.granule = 3 * MIB}, "granule");
     check_refused(ops, (tarn_provider_info){.granule = 2 * GIB}, "granule");
     check_refused(ops, (tarn_provider_info){.block_alignment = 48}, "block alignment");
-    ops.unback = NULL;
-    check_refused(ops, (tarn_provider_info){0}, "all of reserve");
+    ops.unback = nullptr;
+    check_refused(ops, (tarn_provider_info){}, "all of reserve");
 }
 
 TEST(growth_in_a_range_needs_a_provider_that_reserves)
 {
-    tarn_provider *provider =
-        fake_provider_handle(fake_provider_create((fake_provider_options){0}));
+    tarn_provider *provider = fake_provider_handle(fake_provider_create((fake_provider_options){}));
     tarn_pool *pool;
     CHECK_STATUS(
         tarn_pool_create(provider, &(tarn_pool_options){.settings = "growth=range"}, &pool),
@@ -65,8 +64,8 @@ TEST(growth_in_a_range_needs_a_provider_that_reserves)
 TEST(a_provider_outlives_its_handle_until_its_last_pool_ends)
 {
     fake_provider *fake = inaccessible_fake();
-    tarn_pool *first = pool_on_fake(fake, NULL);
-    tarn_pool *second = pool_on_fake(fake, NULL);
+    tarn_pool *first = pool_on_fake(fake, nullptr);
+    tarn_pool *second = pool_on_fake(fake, nullptr);
     fake_provider_drop_handle(fake);
     CHECK_OK(pool_destroy(first));
     NOT_NULL(tarn_alloc(second, MIB));
@@ -110,7 +109,7 @@ TEST(separate_grants_never_merge)
 TEST(host_memory_that_the_cpu_cannot_touch_goes_through_the_provider)
 {
     fake_provider *fake = inaccessible_fake();
-    tarn_pool *pool = pool_on_fake(fake, NULL);
+    tarn_pool *pool = pool_on_fake(fake, nullptr);
     void *block = NOT_NULL(tarn_calloc(pool, 10, 10));
     CHECK_EQ(region_of(block).kind, TARN_KIND_HOST);
     CHECK(!region_of(block).cpu_accessible);
@@ -130,7 +129,7 @@ TEST(host_memory_that_the_cpu_cannot_touch_goes_through_the_provider)
 TEST(calloc_and_realloc_fail_cleanly_with_no_way_to_the_memory)
 {
     fake_provider_options options = {.inaccessible = true, .no_fill_and_copy = true};
-    tarn_pool *pool = pool_on_fake(fake_provider_create(options), NULL);
+    tarn_pool *pool = pool_on_fake(fake_provider_create(options), nullptr);
     void *block = NOT_NULL(tarn_alloc(pool, 100));
     CHECK_FAILS(tarn_calloc(pool, 10, 10), TARN_ERROR_UNSUPPORTED);
     CHECK_FAILS(tarn_realloc(pool, block, MIB), TARN_ERROR_UNSUPPORTED);
@@ -230,22 +229,19 @@ TEST(destroy_reports_memory_that_the_provider_kept)
         fake_provider_fail(fake, PROVIDER_FREE, 0, 1, causes[i]);
         CHECK_STATUS(pool_destroy(pool), TARN_ERROR_PROVIDER);
         CHECK_ERROR_SAYS(FAKE_PROVIDER_FAILURE);
-        CHECK(tarn_pool_of(block) == NULL);
+        CHECK(tarn_pool_of(block) == nullptr);
     }
 }
 
-static tarn_status reserve_askew(void *state, size_t size, size_t alignment, void **base)
+static tarn_status reserve_askew(void *state, size_t, size_t alignment, void **base)
 {
-    (void)size;
     ++*(int *)state;
     *base = (void *)(alignment + 4 * KIB);
     return TARN_OK;
 }
 
-static tarn_status unreserve_askew(void *state, void *base, size_t size)
+static tarn_status unreserve_askew(void *state, void *, size_t)
 {
-    (void)base;
-    (void)size;
     --*(int *)state;
     return TARN_OK;
 }
@@ -254,9 +250,9 @@ TEST(a_misaligned_reservation_is_returned_and_refused)
 {
     static tarn_provider_ops ops;
     static int reservations;
-    tarn_provider *provider = NULL;
-    void *state = NULL;
-    const tarn_provider_ops *usual = NULL;
+    tarn_provider *provider = nullptr;
+    void *state = nullptr;
+    const tarn_provider_ops *usual = nullptr;
     REQUIRE_OK(tarn_provider_get_ops(tarn_pool_provider(pool_open("host")), &usual, &state));
     ops = (tarn_provider_ops){.version = TARN_PROVIDER_OPS_VERSION,
                               .name = "askew",
@@ -268,7 +264,7 @@ TEST(a_misaligned_reservation_is_returned_and_refused)
                               .unback = usual->unback};
     REQUIRE_OK(tarn_provider_create_custom(&ops, &reservations,
                                            &(tarn_provider_info){.granule = 4 * KIB}, &provider));
-    tarn_pool *pool = pool_create(provider, (tarn_pool_options){0});
+    tarn_pool *pool = pool_create(provider, (tarn_pool_options){});
     CHECK_OK(tarn_provider_destroy(provider));
     CHECK_FAILS(tarn_alloc(pool, 64), TARN_ERROR_PROVIDER);
     CHECK_ERROR_SAYS("not aligned to 64 KiB");
@@ -297,9 +293,8 @@ static void stall_once(provider_call call, void *base, size_t size, void *contex
     flag_wait(&gate->resumed);
 }
 
-static void use_and_trim(void *context, unsigned index)
+static void use_and_trim(void *context, unsigned)
 {
-    (void)index;
     stall *gate = context;
     leave_idle(gate->pool, 64);
     CHECK_OK(tarn_pool_trim(gate->pool, 0));
@@ -352,7 +347,7 @@ static void reenter(provider_call call, void *base, size_t size, void *context)
 {
     reentry *state = context;
     if (call == PROVIDER_FREE)
-        CHECK(tarn_pool_of(base) == NULL && tarn_pool_of((char *)base + size - 1) == NULL);
+        CHECK(tarn_pool_of(base) == nullptr && tarn_pool_of((char *)base + size - 1) == nullptr);
     if (state->inside)
         return;
     state->inside = true;
@@ -377,7 +372,7 @@ TEST(a_provider_may_call_the_pool_that_called_it)
         void *block = tarn_calloc(state.pool, 1, 64);
         CHECK_OK(tarn_free(tarn_realloc(state.pool, block, 3 * MIB)));
         CHECK_OK(tarn_pool_trim(state.pool, 0));
-        fake_provider_hook(fake, NULL, NULL);
+        fake_provider_hook(fake, nullptr, nullptr);
         CHECK_LE(4, state.count);
         check_drains(state.pool);
     }

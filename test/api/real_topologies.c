@@ -11,7 +11,7 @@
 
 enum { ADDRESS, NODES, CPUS, ANCESTOR, NEAREST, NEAREST_RDMA, COLUMNS };
 
-#define ROW_BYTES 2048
+constexpr int ROW_BYTES = 2048;
 
 static void check_same(const char *gpu, const char *got, const char *wanted)
 {
@@ -94,7 +94,7 @@ TEST(every_gpu_gets_its_recorded_answer)
     const char *folder = getenv("TARN_TOPOLOGIES");
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/SOURCES.md", folder ? folder : "");
-    FILE *file = folder ? fopen(path, "r") : NULL;
+    FILE *file = folder ? fopen(path, "r") : nullptr;
     if (!file)
         test_skip("TARN_TOPOLOGIES names no folder with a SOURCES.md");
 

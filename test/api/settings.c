@@ -36,7 +36,7 @@ static void check_setting(tarn_setting setting, const char *value, tarn_source s
 
 static void check_refused(const char *conf, const char *spec, tarn_status status, const char *cause)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     set_conf(conf);
     CHECK_STATUS(tarn_pool_open(spec, &pool), status);
     CHECK_ERROR_SAYS(cause);
@@ -74,11 +74,11 @@ static const struct sample {
     {"file_mode", "host,file=a,name=n", "append", "append", "read"},
     {"file_offset", "host,file=a,name=n", "1T", "1T", "257T"},
     {"file_size", "host,file=a,name=n", "2 gb", "2G", "big"},
-    {"hip_virtual_memory", NULL, "1", "on", "perhaps"},
-    {"ipc_cache", NULL, "2g", "2G", "much"},
-    {"log", NULL, "Error", "error", "loud"},
-    {"stats", NULL, "JSON", "json", "xml"},
-    {"leaks", NULL, "true", "on", "2"},
+    {"hip_virtual_memory", nullptr, "1", "on", "perhaps"},
+    {"ipc_cache", nullptr, "2g", "2G", "much"},
+    {"log", nullptr, "Error", "error", "loud"},
+    {"stats", nullptr, "JSON", "json", "xml"},
+    {"leaks", nullptr, "true", "on", "2"},
 };
 
 static const struct sample *sample_of(const char *key)
@@ -87,7 +87,7 @@ static const struct sample *sample_of(const char *key)
         if (strcmp(samples[i].key, key) == 0)
             return &samples[i];
     fprintf(stderr, "there is no sample of %s\n", key);
-    return NULL;
+    return nullptr;
 }
 
 static void check_in_spec(const struct sample *sample)
@@ -121,7 +121,7 @@ ISOLATED_TEST(every_key_reads_back_with_its_source)
         const char *spec = sample->spec ? sample->spec : "host";
         set_conf("");
 
-        tarn_setting initial = get(NULL, key);
+        tarn_setting initial = get(nullptr, key);
         check_setting(initial, initial.default_value, TARN_SOURCE_DEFAULT);
         CHECK(initial.meaning[0] && initial.accepted[0]);
         if (sample->spec)
@@ -148,9 +148,9 @@ ISOLATED_TEST(an_open_pool_reads_back_what_is_in_force)
     check_setting(get(typed, "name"), "typed", TARN_SOURCE_PROGRAM);
     check_setting(get(typed, "file"), ".", TARN_SOURCE_PROGRAM);
     CHECK(get(typed, "file_mode").has_effect && !get(typed, "numa").has_effect);
-    CHECK(!get(pool_on_fake(fake_provider_create((fake_provider_options){0}), ""), "numa")
-               .has_effect);
-    CHECK_STATUS(tarn_setting_get(pool, "decya", &(tarn_setting){0}), INVALID);
+    CHECK(
+        !get(pool_on_fake(fake_provider_create((fake_provider_options){}), ""), "numa").has_effect);
+    CHECK_STATUS(tarn_setting_get(pool, "decya", &(tarn_setting){}), INVALID);
     CHECK_ERROR_SAYS("nearest is 'decay'");
 }
 
@@ -235,19 +235,18 @@ ISOLATED_TEST(a_change_that_cannot_hold_is_refused)
     tarn_pool *pool = pool_open("host");
     CHECK_STATUS(tarn_setting_set(pool, "limit", "1G"), UNSUPPORTED);
     CHECK_ERROR_SAYS("TARN_CONF");
-    CHECK_STATUS(tarn_setting_set(NULL, "log", "info"), UNSUPPORTED);
+    CHECK_STATUS(tarn_setting_set(nullptr, "log", "info"), UNSUPPORTED);
     CHECK_STATUS(tarn_setting_set(pool, "slab_limit", "1K"), UNSUPPORTED);
     CHECK_STATUS(tarn_setting_set(pool_open("host,pool=proxy"), "decay", "1s"), UNSUPPORTED);
     CHECK_STATUS(tarn_setting_set(pool, "decay", "soon"), INVALID);
     CHECK_STATUS(tarn_setting_set(pool, "leaks", "on"), INVALID);
-    CHECK_STATUS(tarn_setting_set(NULL, "decay", "1s"), INVALID);
+    CHECK_STATUS(tarn_setting_set(nullptr, "decay", "1s"), INVALID);
     check_setting(get(pool, "decay"), "10s", TARN_SOURCE_DEFAULT);
     check_setting(get(pool, "limit"), "8M", TARN_SOURCE_ENVIRONMENT);
 }
 
-static void discard(tarn_log_level level, const char *message, void *context)
+static void discard(tarn_log_level level, const char *message, void *)
 {
-    (void)context;
     CHECK(level != TARN_LOG_OFF && message[0]);
 }
 
@@ -256,9 +255,9 @@ static void change_and_allocate(void *pool, unsigned index)
     for (unsigned round = index; round < 400; round++) {
         CHECK_OK(tarn_setting_set(pool, "limit", round % 2 ? "256M" : "none"));
         CHECK_OK(tarn_setting_set(pool, "decay", round % 3 ? "0" : "1s"));
-        CHECK_OK(tarn_setting_set(NULL, "log", round % 2 ? "debug" : "off"));
+        CHECK_OK(tarn_setting_set(nullptr, "log", round % 2 ? "debug" : "off"));
         CHECK_LE(256 * MIB, get(pool, "limit").number);
-        tarn_log_to(discard, NULL);
+        tarn_log_to(discard, nullptr);
         leave_idle(pool, (size_t)64 << round % 16);
     }
 }
@@ -266,7 +265,7 @@ static void change_and_allocate(void *pool, unsigned index)
 ISOLATED_TEST(settings_change_while_threads_allocate)
 {
     tarn_pool *pool = pool_open("host");
-    tarn_log_to(discard, NULL);
+    tarn_log_to(discard, nullptr);
     threads_run(4, change_and_allocate, pool);
     check_drains(pool);
 }

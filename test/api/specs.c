@@ -5,31 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void unset_conf(void *unused)
+static void unset_conf(void *)
 {
-    (void)unused;
     unsetenv("TARN_CONF");
 }
 
 static void set_conf(const char *text)
 {
     setenv("TARN_CONF", text, 1);
-    test_defer(unset_conf, NULL);
+    test_defer(unset_conf, nullptr);
 }
 
 static bool fits(tarn_pool *pool, size_t size)
 {
     void *block = tarn_alloc(pool, size);
     CHECK_OK(tarn_free(block));
-    return block != NULL;
+    return block != nullptr;
 }
 
 static void check_refused(const char *spec, const char *cause)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     CHECK_STATUS(tarn_pool_open(spec, &pool), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS(cause);
-    CHECK(pool == NULL);
+    CHECK(pool == nullptr);
 }
 
 TEST(a_bad_spec_names_its_fault)
@@ -123,7 +122,7 @@ TEST(a_pool_has_a_name_and_a_tag)
     int tag = 0;
     CHECK_OK(tarn_pool_set_tag(named, &tag));
     CHECK(tarn_pool_tag(tarn_pool_of(NOT_NULL(tarn_alloc(named, 8)))) == &tag);
-    CHECK(tarn_pool_tag(unnamed) == NULL);
+    CHECK(tarn_pool_tag(unnamed) == nullptr);
 }
 
 TEST(the_environment_wins_over_code)
@@ -144,7 +143,7 @@ TEST(the_environment_reaches_only_the_pools_in_scope)
     CHECK(!fits(pool_open("host,name=tight"), 9 * MIB));
 
     set_conf("host.host.pool=proxy,check=off");
-    CHECK(tarn_pool_of(leave_idle(pool_open("host"), 64)) == NULL);
+    CHECK(tarn_pool_of(leave_idle(pool_open("host"), 64)) == nullptr);
 }
 
 TEST(a_bad_environment_names_its_fault)
@@ -164,7 +163,7 @@ TEST(handles_may_be_given_up_in_any_order)
     REQUIRE_OK(tarn_device_open("host", &device));
     REQUIRE_OK(tarn_device_open("host", &again));
     CHECK(device == again);
-    REQUIRE_OK(tarn_provider_create(device, NULL, &provider));
+    REQUIRE_OK(tarn_provider_create(device, nullptr, &provider));
     tarn_pool *pool = pool_create(provider, (tarn_pool_options){.name = "typed", .limit = 8 * MIB});
     CHECK_OK(tarn_device_close(device));
     CHECK_OK(tarn_device_close(again));
@@ -181,42 +180,41 @@ TEST(null_arguments_are_refused)
     const tarn_status invalid = TARN_ERROR_INVALID_ARGUMENT;
     tarn_pool *pool = pool_open("host");
     void *block = NOT_NULL(tarn_alloc(pool, 8));
-    CHECK_STATUS(tarn_pool_open(NULL, &(tarn_pool *){NULL}), invalid);
-    CHECK_STATUS(tarn_pool_open("host", NULL), invalid);
-    CHECK_STATUS(tarn_pool_create(NULL, NULL, &(tarn_pool *){NULL}), invalid);
-    CHECK_FAILS(tarn_alloc(NULL, 8), invalid);
-    CHECK_FAILS(tarn_alloc_aligned(NULL, 8, 8), invalid);
-    CHECK_FAILS(tarn_calloc(NULL, 1, 8), invalid);
-    CHECK_FAILS(tarn_realloc(NULL, NULL, 8), invalid);
-    CHECK_FAILS(tarn_alloc_async(pool, 8, NULL), invalid);
-    CHECK_STATUS(tarn_free_async(block, NULL), invalid);
-    CHECK_STATUS(tarn_mark_used(block, NULL), invalid);
-    CHECK_STATUS(tarn_free_after(block, NULL), invalid);
-    CHECK_STATUS(tarn_free_after(block, &(tarn_fence){0}), invalid);
-    CHECK_STATUS(tarn_pool_trim(NULL, 0), invalid);
-    CHECK_STATUS(tarn_pool_stats(NULL, &(tarn_stats){0}), invalid);
-    CHECK_STATUS(tarn_pool_stats(pool, NULL), invalid);
-    CHECK_STATUS(tarn_pool_watch(pool, NULL), invalid);
-    CHECK_STATUS(tarn_query(block, NULL), invalid);
-    CHECK_STATUS(tarn_query_block(block, 1, NULL), invalid);
-    CHECK_STATUS(tarn_device_open(NULL, &(tarn_device *){NULL}), invalid);
-    CHECK_STATUS(tarn_provider_create(NULL, NULL, &(tarn_provider *){NULL}), invalid);
-    CHECK_STATUS(tarn_budget_create(MIB, NULL), invalid);
-    CHECK_STATUS(tarn_region_back(NULL, 0, 0), invalid);
-    CHECK_STATUS(tarn_region_unback(NULL, 0, 0, &(size_t){0}), invalid);
-    CHECK_STATUS(tarn_region_unback(&(tarn_region){0}, 0, 0, NULL), invalid);
+    CHECK_STATUS(tarn_pool_open(nullptr, &(tarn_pool *){nullptr}), invalid);
+    CHECK_STATUS(tarn_pool_open("host", nullptr), invalid);
+    CHECK_STATUS(tarn_pool_create(nullptr, nullptr, &(tarn_pool *){nullptr}), invalid);
+    CHECK_FAILS(tarn_alloc(nullptr, 8), invalid);
+    CHECK_FAILS(tarn_alloc_aligned(nullptr, 8, 8), invalid);
+    CHECK_FAILS(tarn_calloc(nullptr, 1, 8), invalid);
+    CHECK_FAILS(tarn_realloc(nullptr, nullptr, 8), invalid);
+    CHECK_FAILS(tarn_alloc_async(pool, 8, nullptr), invalid);
+    CHECK_STATUS(tarn_free_async(block, nullptr), invalid);
+    CHECK_STATUS(tarn_mark_used(block, nullptr), invalid);
+    CHECK_STATUS(tarn_free_after(block, nullptr), invalid);
+    CHECK_STATUS(tarn_free_after(block, &(tarn_fence){}), invalid);
+    CHECK_STATUS(tarn_pool_trim(nullptr, 0), invalid);
+    CHECK_STATUS(tarn_pool_stats(nullptr, &(tarn_stats){}), invalid);
+    CHECK_STATUS(tarn_pool_stats(pool, nullptr), invalid);
+    CHECK_STATUS(tarn_pool_watch(pool, nullptr), invalid);
+    CHECK_STATUS(tarn_query(block, nullptr), invalid);
+    CHECK_STATUS(tarn_query_block(block, 1, nullptr), invalid);
+    CHECK_STATUS(tarn_device_open(nullptr, &(tarn_device *){nullptr}), invalid);
+    CHECK_STATUS(tarn_provider_create(nullptr, nullptr, &(tarn_provider *){nullptr}), invalid);
+    CHECK_STATUS(tarn_budget_create(MIB, nullptr), invalid);
+    CHECK_STATUS(tarn_region_back(nullptr, 0, 0), invalid);
+    CHECK_STATUS(tarn_region_unback(nullptr, 0, 0, &(size_t){}), invalid);
+    CHECK_STATUS(tarn_region_unback(&(tarn_region){}, 0, 0, nullptr), invalid);
     CHECK_OK(tarn_free(block));
 
-    CHECK_OK(tarn_pool_destroy(NULL));
-    CHECK_OK(tarn_provider_destroy(NULL));
-    CHECK_OK(tarn_device_close(NULL));
-    CHECK_OK(tarn_budget_destroy(NULL));
-    CHECK_OK(tarn_stream_detach(NULL));
+    CHECK_OK(tarn_pool_destroy(nullptr));
+    CHECK_OK(tarn_provider_destroy(nullptr));
+    CHECK_OK(tarn_device_close(nullptr));
+    CHECK_OK(tarn_budget_destroy(nullptr));
+    CHECK_OK(tarn_stream_detach(nullptr));
 }
 
-static void fail_differently(void *context, unsigned index)
+static void fail_differently(void *context, unsigned)
 {
-    (void)index;
     CHECK(strcmp(tarn_last_error(), "") == 0);
     CHECK_STATUS(tarn_last_status(), TARN_OK);
     CHECK_STATUS(tarn_free(context), TARN_ERROR_UNKNOWN_POINTER);
@@ -229,7 +227,7 @@ TEST(the_last_error_is_the_threads_own_and_outlasts_success)
     check_refused("host,colour=red", "colour");
     threads_run(1, fail_differently, &on_stack);
     leave_idle(pool_open("host"), 64);
-    CHECK(tarn_pool_of(&on_stack) == NULL);
+    CHECK(tarn_pool_of(&on_stack) == nullptr);
     CHECK_ERROR_SAYS("colour");
     CHECK_STATUS(tarn_last_status(), TARN_ERROR_INVALID_ARGUMENT);
 }

@@ -56,7 +56,7 @@ static void churn_and_read(void *pool, unsigned index)
         leave_idle(pool, (size_t)64 << round % 16);
         if (round % 50 != index)
             continue;
-        CHECK_LE(tarn_stats_json(NULL, json, sizeof json), sizeof json - 1);
+        CHECK_LE(tarn_stats_json(nullptr, json, sizeof json), sizeof json - 1);
         CHECK_OK(tarn_device_reset_peaks(tarn_pool_device(pool)));
     }
 }
@@ -151,7 +151,7 @@ TEST(providers_and_devices_sum_their_pools)
 TEST(json_is_measured_and_cut_like_snprintf)
 {
     tarn_pool *pool = subject_open();
-    size_t length = tarn_stats_json(pool, NULL, 0);
+    size_t length = tarn_stats_json(pool, nullptr, 0);
     char *json = test_scratch(length + 1);
     CHECK_EQ(tarn_stats_json(pool, json, 10), length);
     CHECK_EQ(strlen(json), 9);

@@ -14,7 +14,7 @@ static void destroy(void *tuner)
 
 static tarn_tuner *tuner_with(tarn_tuner_options options)
 {
-    tarn_tuner *tuner = NULL;
+    tarn_tuner *tuner = nullptr;
     for (size_t i = 0; i < CANDIDATES; i++)
         pools[i] = pool_open("host");
     REQUIRE_OK(tarn_tuner_create(pools, CANDIDATES, &options, &tuner));
@@ -25,7 +25,7 @@ static tarn_tuner *tuner_with(tarn_tuner_options options)
 static tarn_pick pick_for(tarn_tuner *tuner, uint64_t key)
 {
     tarn_pick pick;
-    REQUIRE_OK(tarn_tuner_pick(tuner, key, NULL, &pick));
+    REQUIRE_OK(tarn_tuner_pick(tuner, key, nullptr, &pick));
     REQUIRE(pick.candidate < CANDIDATES && pick.pool == pools[pick.candidate]);
     return pick;
 }
@@ -48,7 +48,7 @@ static size_t total_load(tarn_tuner *tuner)
 /* Does the work `count` times, and returns the last candidate. */
 static size_t work(tarn_tuner *tuner, uint64_t key, const uint64_t *costs, size_t count)
 {
-    tarn_pick pick = {0};
+    tarn_pick pick = {};
     for (size_t i = 0; i < count; i++) {
         pick = pick_for(tuner, key);
         CHECK_OK(tarn_tuner_finish(&pick, costs[pick.candidate]));
@@ -106,14 +106,14 @@ TEST(auto_tuning_tries_each_candidate_and_discards_its_first_run)
 
 TEST(only_samples_want_a_time)
 {
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     for (size_t i = 0; i < 2 * (size_t)TRIALS; i++)
         CHECK_EQ(pick_for(tuner, 0).wants_time, i < TRIALS && i % RUNS_EACH != 0);
 }
 
 TEST(each_key_has_its_own_winner)
 {
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     for (size_t i = 0; i < TRIALS; i++) {
         work(tuner, 0, second_wins, 1);
         work(tuner, UINT64_MAX, third_wins, 1);
@@ -124,7 +124,7 @@ TEST(each_key_has_its_own_winner)
 
 TEST(one_odd_sample_does_not_decide)
 {
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     for (size_t i = 0; i < TRIALS; i++)
         work(tuner, 0, i % RUNS_EACH == 3 ? (uint64_t[]){1, 9000, 1} : second_wins, 1);
     CHECK_EQ(work(tuner, 0, second_wins, 1), 1);
@@ -153,14 +153,14 @@ TEST(resampling_can_be_turned_off)
 
 TEST(a_candidate_that_fails_or_has_no_time_does_not_win)
 {
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     CHECK_EQ(work(tuner, 1, (uint64_t[]){0, 500, TARN_TUNER_FAILED}, TRIALS + 1), 1);
     CHECK_EQ(work(tuner, 2, (uint64_t[]){TARN_TUNER_FAILED, 0, TARN_TUNER_FAILED}, TRIALS + 1), 1);
 }
 
 TEST(times_may_come_late_and_out_of_order)
 {
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     tarn_pick picks[TRIALS];
     for (size_t i = 0; i < TRIALS; i++)
         picks[i] = pick_for(tuner, 0);
@@ -210,7 +210,7 @@ TEST(finishing_twice_does_not_touch_a_later_pick)
 
 static void check_refused(size_t count, tarn_tuner_options options, const char *cause)
 {
-    tarn_tuner *tuner = NULL;
+    tarn_tuner *tuner = nullptr;
     CHECK_STATUS(tarn_tuner_create(pools, count, &options, &tuner), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS(cause);
     CHECK(!tuner);
@@ -218,21 +218,21 @@ static void check_refused(size_t count, tarn_tuner_options options, const char *
 
 TEST(bad_arguments_are_refused_by_name)
 {
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
-    check_refused(0, (tarn_tuner_options){0}, "at least one");
-    check_refused(65, (tarn_tuner_options){0}, "count of candidates");
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
+    check_refused(0, (tarn_tuner_options){}, "at least one");
+    check_refused(65, (tarn_tuner_options){}, "count of candidates");
     check_refused(3, (tarn_tuner_options){.policy = (tarn_tuner_policy)9}, "policy");
     check_refused(3, (tarn_tuner_options){.fixed_candidate = 3}, "fixed_candidate");
     check_refused(3, (tarn_tuner_options){.samples = 16}, "samples");
     check_refused(3, (tarn_tuner_options){.max_keys = SIZE_MAX}, "max_keys");
     check_refused(3, (tarn_tuner_options){.max_pending = SIZE_MAX}, "max_pending");
-    pools[1] = NULL;
-    check_refused(3, (tarn_tuner_options){0}, "candidate 1 is NULL");
-    CHECK_STATUS(tarn_tuner_query(tuner, 0, 3, &(tarn_candidate_info){0}),
+    pools[1] = nullptr;
+    check_refused(3, (tarn_tuner_options){}, "candidate 1 is NULL");
+    CHECK_STATUS(tarn_tuner_query(tuner, 0, 3, &(tarn_candidate_info){}),
                  TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_tuner_pick(tuner, 0, NULL, NULL), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_tuner_finish(NULL, 0), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_OK(tarn_tuner_destroy(NULL));
+    CHECK_STATUS(tarn_tuner_pick(tuner, 0, nullptr, nullptr), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_tuner_finish(nullptr, 0), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_OK(tarn_tuner_destroy(nullptr));
 }
 
 static void work_on_random_keys(void *tuner, unsigned index)

@@ -46,7 +46,7 @@ static void on_released(void *base, size_t size, uint64_t id, void *context)
 
     pthread_mutex_lock(&known->lock);
     range *item = ranges_around(&known->ranges, (uintptr_t)base, size);
-    CHECK(item != NULL);
+    CHECK(item != nullptr);
     if (item) {
         CHECK_EQ(item->tag, id);
         CHECK(!known->fake || item->size == size);
@@ -67,7 +67,7 @@ static void check_empty(void *argument)
 static registry *registry_create(void)
 {
     registry *known = test_scratch(sizeof *known);
-    pthread_mutex_init(&known->lock, NULL);
+    pthread_mutex_init(&known->lock, nullptr);
     test_defer(check_empty, known);
     return known;
 }
@@ -82,7 +82,7 @@ static void churn(void *context, unsigned index)
 {
     registry *known = context;
     uint64_t random = test_seed() + index;
-    void *blocks[16] = {0};
+    void *blocks[16] = {};
     for (size_t round = 0; round < ROUNDS(2000); round++) {
         void **slot = &blocks[random_below(&random, COUNT_OF(blocks))];
         size_t size = random_size(&random, 24);
@@ -170,28 +170,25 @@ typedef struct crossing {
     atomic_bool has_freed;
 } crossing;
 
-static void free_the_record(void *base, size_t size, uint64_t id, void *context)
+static void free_the_record(void *, size_t, uint64_t, void *context)
 {
     crossing *cross = context;
-    (void)base, (void)size, (void)id;
     cross->is_in_first = true;
     flag_wait(&cross->is_replaying);
     CHECK_OK(tarn_free(cross->record));
     cross->has_freed = true;
 }
 
-static void linger_in_replay(void *base, size_t size, uint64_t id, void *context)
+static void linger_in_replay(void *base, size_t, uint64_t, void *context)
 {
     crossing *cross = context;
-    (void)size, (void)id;
     cross->is_replaying = true;
     sleep_ms(20);
     CHECK(!cross->has_freed && base == cross->record);
 }
 
-static void grow_the_first(void *context, unsigned index)
+static void grow_the_first(void *context, unsigned)
 {
-    (void)index;
     NOT_NULL(tarn_alloc(((crossing *)context)->pools[0], KIB));
 }
 

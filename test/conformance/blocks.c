@@ -36,7 +36,7 @@ TEST(size_zero_gives_distinct_blocks)
 {
     tarn_pool *pool = subject_open("");
     void *blocks[] = {tarn_alloc(pool, 0), tarn_calloc(pool, 0, 8),
-                      tarn_alloc_aligned(pool, 0, 4096), tarn_realloc(pool, NULL, 0)};
+                      tarn_alloc_aligned(pool, 0, 4096), tarn_realloc(pool, nullptr, 0)};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         CHECK(tarn_pool_of(blocks[i]) == pool);
         CHECK(tarn_usable_size(blocks[i]) > 0);
@@ -210,8 +210,8 @@ TEST(destroying_a_pool_releases_its_live_blocks)
     void *large = NOT_NULL(tarn_alloc(pool, MIB));
     leave_many_idle(pool, 64, 10);
     CHECK_OK(pool_destroy(pool));
-    CHECK(tarn_pool_of(small) == NULL);
-    CHECK(tarn_pool_of(large) == NULL);
+    CHECK(tarn_pool_of(small) == nullptr);
+    CHECK(tarn_pool_of(large) == nullptr);
     CHECK_STATUS(tarn_free(small), TARN_ERROR_UNKNOWN_POINTER);
 }
 
@@ -219,7 +219,7 @@ TEST(a_pool_can_be_built_on_a_block)
 {
     tarn_pool *outer = subject_open("");
     char *buffer = NOT_NULL(tarn_alloc(outer, 8 * MIB));
-    tarn_pool *inner = pool_create(fixed_provider(buffer, 8 * MIB), (tarn_pool_options){0});
+    tarn_pool *inner = pool_create(fixed_provider(buffer, 8 * MIB), (tarn_pool_options){});
     char *block = NOT_NULL(tarn_alloc(inner, 1000));
 
     CHECK(spans_overlap(block, 1, buffer, 8 * MIB));

@@ -16,9 +16,9 @@ TEST(impossible_sizes_fail_and_change_nothing)
         CHECK_FAILS(tarn_alloc_aligned(pool, sizes[i], 2 * MIB), TARN_ERROR_OUT_OF_MEMORY);
         CHECK_FAILS(tarn_calloc(pool, 1, sizes[i]), TARN_ERROR_OUT_OF_MEMORY);
     }
-    CHECK(tarn_calloc(pool, SIZE_MAX / 2 + 2, 2) == NULL);
-    CHECK(tarn_calloc(pool, (size_t)1 << 32, (size_t)1 << 32) == NULL);
-    CHECK(tarn_alloc_aligned(pool, 1, (size_t)1 << 63) == NULL);
+    CHECK(tarn_calloc(pool, SIZE_MAX / 2 + 2, 2) == nullptr);
+    CHECK(tarn_calloc(pool, (size_t)1 << 32, (size_t)1 << 32) == nullptr);
+    CHECK(tarn_alloc_aligned(pool, 1, (size_t)1 << 63) == nullptr);
 
     CHECK_EQ(stats_of(pool).live_bytes, tarn_usable_size(block));
     CHECK(subject_holds(block, 100, 1));
@@ -50,7 +50,7 @@ TEST(a_double_free_is_refused)
     for (size_t i = 0, size; (size = subject_size(i)); i++) {
         void *block = leave_idle(pool, size);
         CHECK(is_refusal(tarn_free(block)));
-        CHECK(tarn_realloc(pool, block, 2 * size) == NULL);
+        CHECK(tarn_realloc(pool, block, 2 * size) == nullptr);
         leave_many_idle(pool, size, 3);
         CHECK_OK(tarn_pool_trim(pool, 0));
         CHECK(tarn_free(block) != TARN_OK);
@@ -106,7 +106,7 @@ TEST(a_foreign_free_is_refused)
         CHECK_FAILS(tarn_realloc(pool, foreign[i], 8), TARN_ERROR_UNKNOWN_POINTER);
         CHECK_EQ(tarn_usable_size(foreign[i]), 0);
     }
-    CHECK_OK(tarn_free(NULL));
+    CHECK_OK(tarn_free(nullptr));
     check_drains(pool);
 }
 
@@ -139,7 +139,7 @@ TEST(of_racing_frees_exactly_one_wins)
 {
     tarn_pool *pool = subject_open("");
     free_race race = {.rounds = subject_rounds(500)};
-    pthread_barrier_init(&race.barrier, NULL, RACERS);
+    pthread_barrier_init(&race.barrier, nullptr, RACERS);
     threads_run(RACERS, race_to_free, &race);
     pthread_barrier_destroy(&race.barrier);
     check_drains(pool);

@@ -68,7 +68,7 @@ static bool succeeded(const pool_model *model, const void *block)
 {
     if (!block && CHECK(model->limit != SIZE_MAX))
         CHECK_STATUS(tarn_last_status(), TARN_ERROR_OUT_OF_MEMORY);
-    return block != NULL;
+    return block != nullptr;
 }
 
 static void step_allocate(pool_model *model)
@@ -113,7 +113,7 @@ static void probe_nearby(pool_model *model)
     const range *item = ranges_overlap(&model->live, address, 1);
     tarn_block_info info;
     bool found = tarn_query_block((void *)address, 1, &info) == TARN_OK;
-    if (CHECK_EQ(found, item != NULL) && item)
+    if (CHECK_EQ(found, item != nullptr) && item)
         CHECK_EQ(info.base, item->base);
     if (!item || item->base != address)
         CHECK(tarn_free((void *)address) != TARN_OK);

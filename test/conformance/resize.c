@@ -18,7 +18,7 @@ TEST(calloc_zeroes_memory_that_was_dirty)
 static void *resize_and_check(void *block, size_t old_size, size_t size, unsigned seed)
 {
     subject_write(block, old_size, seed);
-    block = NOT_NULL(tarn_realloc(seed % 2 ? subject.pool : NULL, block, size));
+    block = NOT_NULL(tarn_realloc(seed % 2 ? subject.pool : nullptr, block, size));
     CHECK(subject_holds(block, size < old_size ? size : old_size, seed));
     CHECK_LE(size, tarn_usable_size(block));
     CHECK_EQ((uintptr_t)block % subject.alignment, 0);
@@ -29,7 +29,7 @@ static void *resize_and_check(void *block, size_t old_size, size_t size, unsigne
 TEST(realloc_keeps_the_contents_growing_and_shrinking)
 {
     tarn_pool *pool = subject_open("");
-    void *block = NOT_NULL(tarn_realloc(pool, NULL, subject_size(0)));
+    void *block = NOT_NULL(tarn_realloc(pool, nullptr, subject_size(0)));
     unsigned i = 1;
     for (; subject_size(i); i++)
         block = resize_and_check(block, subject_size(i - 1), subject_size(i), i);

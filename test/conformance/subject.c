@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define FIXED_BUFFER_SIZE (2 * GIB)
+constexpr size_t FIXED_BUFFER_SIZE = 2 * GIB;
 
 subject_pool subject;
 static fake_provider *fake;
@@ -28,8 +28,8 @@ static void unmap_buffer(void *buffer)
 static tarn_pool *open_by_device(const char *spec)
 {
     const char *settings = strchr(spec, ',');
-    settings = settings ? settings + 1 : NULL;
-    fake = NULL;
+    settings = settings ? settings + 1 : nullptr;
+    fake = nullptr;
     if (device_is(spec, "fixed")) {
         void *buffer = NOT_NULL(pages_map(FIXED_BUFFER_SIZE, 0, true));
         test_defer(unmap_buffer, buffer);
@@ -44,7 +44,7 @@ static tarn_pool *open_by_device(const char *spec)
     if (!device_is(spec, "host"))
         gpu_require();
 
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     REQUIRE_OK(open_pool_sparing_file(spec, &pool));
     return pool_keep(pool);
 }
@@ -54,7 +54,7 @@ tarn_pool *subject_open(const char *settings)
     char spec[2048];
     snprintf(spec, sizeof spec, "%s%s%s", test_spec("host"), *settings ? "," : "", settings);
     subject.pool = open_by_device(spec);
-    subject.is_proxy = strstr(spec, "pool=proxy") != NULL;
+    subject.is_proxy = strstr(spec, "pool=proxy") != nullptr;
     REQUIRE_OK(tarn_provider_get_info(tarn_pool_provider(subject.pool), &subject.provider));
 
     tarn_memory_kind kind = subject.provider.kind;

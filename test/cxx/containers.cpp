@@ -7,7 +7,6 @@
 
 // The harness is C.
 #include <pthread.h>
-#define _Noreturn [[noreturn]]
 extern "C" {
 #include "support/harness.h"
 }

@@ -3,20 +3,19 @@
 #ifndef FAKE_CONTROL_H
 #define FAKE_CONTROL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define FAKE_GPU_CONTROL_SYMBOL "fake_gpu_controls"
-#define FAKE_GPU_DEVICES 4
-#define FAKE_GPU_CAPACITY ((size_t)16 << 30)
-#define FAKE_GPU_GRANULE ((size_t)2 << 20)
+constexpr int FAKE_GPU_DEVICES = 4;
+constexpr size_t FAKE_GPU_CAPACITY = (size_t)16 << 30;
+constexpr size_t FAKE_GPU_GRANULE = (size_t)2 << 20;
 
 /* Lists the devices to show, such as "2,0". Each keeps its UUID, PCI address and peers. */
 #define FAKE_GPU_VISIBLE_VARIABLE "FAKE_GPU_VISIBLE_DEVICES"
 
 /* Devices 0 and 1 are peers with atomics, 2 is a peer of both without, and this one has none. */
-#define FAKE_GPU_LONE_DEVICE 3
+constexpr int FAKE_GPU_LONE_DEVICE = 3;
 
 /* Each vendor's front translates these to its own codes. */
 typedef enum fake_result {

@@ -8,10 +8,7 @@
 
 enum { MAX_CONTEXT_DEPTH = 16 };
 
-#define CODE(name, text)  \
-    {                     \
-        name, #name, text \
-    }
+#define CODE(name, text) {name, #name, text}
 static const struct {
     CUresult code;
     const char *name;
@@ -36,8 +33,8 @@ static const struct {
     [FAKE_PEER_NOT_ENABLED] = CODE(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "not enabled"),
 };
 
-static _Thread_local fake_context *context_stack[MAX_CONTEXT_DEPTH];
-static _Thread_local unsigned context_depth;
+static thread_local fake_context *context_stack[MAX_CONTEXT_DEPTH];
+static thread_local unsigned context_depth;
 
 CUresult code_of(fake_result result)
 {
@@ -46,18 +43,18 @@ CUresult code_of(fake_result result)
 
 fake_context *current(void)
 {
-    return context_depth ? context_stack[context_depth - 1] : NULL;
+    return context_depth ? context_stack[context_depth - 1] : nullptr;
 }
 
 fake_stream *stream_of(CUstream stream)
 {
-    return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ? NULL
+    return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ? nullptr
                                                                         : (fake_stream *)stream;
 }
 
 static CUresult describe(CUresult code, const char **result, bool as_name)
 {
-    *result = NULL;
+    *result = nullptr;
     for (size_t i = 0; i < FAKE_RESULT_COUNT; i++)
         if (codes[i].code == code)
             *result = as_name ? codes[i].name : codes[i].text;
@@ -185,9 +182,8 @@ CUresult cuCtxPopCurrent(CUcontext *context)
     return DRIVER(CONTEXT, pop_context(context));
 }
 
-CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned, CUdevice device)
 {
-    (void)flags;
     CUresult code = DRIVER(CONTEXT, fake_context_create(device, (fake_context **)context));
     return code == CUDA_SUCCESS ? cuCtxPushCurrent(*context) : code;
 }
@@ -241,18 +237,16 @@ CUresult cuMemAllocManaged(CUdeviceptr *base, size_t size, unsigned flags)
     return allocate(FAKE_MEMORY_MANAGED, size, base);
 }
 
-CUresult cuMemHostAlloc(void **base, size_t size, unsigned flags)
+CUresult cuMemHostAlloc(void **base, size_t size, unsigned)
 {
-    (void)flags;
     CUdeviceptr address = 0;
     CUresult code = allocate(FAKE_MEMORY_PINNED, size, &address);
     *base = (void *)address;
     return code;
 }
 
-CUresult cuMemHostRegister(void *base, size_t size, unsigned flags)
+CUresult cuMemHostRegister(void *base, size_t size, unsigned)
 {
-    (void)flags;
     return allocate(FAKE_MEMORY_REGISTERED, size, &(CUdeviceptr){(uintptr_t)base});
 }
 
@@ -287,17 +281,15 @@ static fake_result check_properties(const CUmemAllocationProp *properties)
 }
 
 CUresult cuMemGetAllocationGranularity(size_t *granule, const CUmemAllocationProp *properties,
-                                       CUmemAllocationGranularity_flags option)
+                                       CUmemAllocationGranularity_flags)
 {
-    (void)option;
     *granule = FAKE_GPU_GRANULE;
     return DRIVER(INFO, check_properties(properties));
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr *base, size_t size, size_t alignment, CUdeviceptr hint,
+CUresult cuMemAddressReserve(CUdeviceptr *base, size_t size, size_t alignment, CUdeviceptr,
                              unsigned long long flags)
 {
-    (void)hint;
     uintptr_t address = 0;
     CUresult code = DRIVER(RESERVE, flags ? FAKE_INVALID : fake_reserve(size, alignment, &address));
     *base = address;

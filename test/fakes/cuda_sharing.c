@@ -20,7 +20,7 @@ static fake_result describe_pointer(CUpointer_attribute attribute, void *value, 
         return GIVE((unsigned *)value, is_managed);
     case CU_POINTER_ATTRIBUTE_CONTEXT:
         return GIVE((void **)value,
-                    item->tag == FAKE_MEMORY_MAPPED ? NULL : &machine.primary[device]);
+                    item->tag == FAKE_MEMORY_MAPPED ? nullptr : &machine.primary[device]);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         return GIVE((int *)value, device);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
@@ -100,7 +100,7 @@ static fake_result open_handle(const CUipcMemHandle *handle, unsigned flags, voi
 
 CUresult cuIpcOpenMemHandle(CUdeviceptr *base, CUipcMemHandle handle, unsigned flags)
 {
-    void *address = NULL;
+    void *address = nullptr;
     CUresult code = DRIVER(IMPORT, open_handle(&handle, flags, &address));
     *base = (uintptr_t)address;
     return code;
@@ -126,7 +126,7 @@ CUresult cuMemExportToShareableHandle(void *descriptor, CUmemGenericAllocationHa
 CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *descriptor,
                                         CUmemAllocationHandleType type)
 {
-    fake_piece *piece = NULL;
+    fake_piece *piece = nullptr;
     CUresult code = DRIVER(IMPORT, type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
                                        ? fake_piece_import((int)(intptr_t)descriptor, &piece)
                                        : FAKE_INVALID);

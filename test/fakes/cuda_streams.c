@@ -37,9 +37,8 @@ CUresult cuStreamQuery(CUstream stream)
     return DRIVER(POLL, fake_stream_await(current(), stream_of(stream), false));
 }
 
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned)
 {
-    (void)flags;
     return DRIVER(STREAM_WAIT,
                   fake_stream_wait_event(current(), stream_of(stream), (fake_event *)event));
 }
@@ -94,9 +93,9 @@ CUresult cuEventSynchronize(CUevent event)
     return DRIVER(SYNCHRONIZE, fake_event_await((fake_event *)event, true));
 }
 
-_Static_assert((int)CU_STREAM_CAPTURE_MODE_GLOBAL == FAKE_CAPTURE_GLOBAL &&
-                   (int)CU_STREAM_CAPTURE_MODE_RELAXED == FAKE_CAPTURE_RELAXED,
-               "capture modes pass through unchanged");
+static_assert((int)CU_STREAM_CAPTURE_MODE_GLOBAL == FAKE_CAPTURE_GLOBAL &&
+                  (int)CU_STREAM_CAPTURE_MODE_RELAXED == FAKE_CAPTURE_RELAXED,
+              "capture modes pass through unchanged");
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 {
@@ -111,7 +110,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 {
-    *graph = NULL;
+    *graph = nullptr;
     return DRIVER(CAPTURE, fake_capture_end(stream_of(stream)));
 }
 
@@ -120,7 +119,7 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
 {
     if (graph || nodes || node_count)
         return CUDA_ERROR_NOT_SUPPORTED;
-    fake_capture_info info = {0};
+    fake_capture_info info = {};
     CUresult code = DRIVER(CAPTURE, fake_capture_query(current(), stream_of(stream), &info));
     if (code != CUDA_SUCCESS)
         return code;
@@ -134,7 +133,7 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
-    return cuStreamGetCaptureInfo_v2(stream, status, NULL, NULL, NULL, NULL);
+    return cuStreamGetCaptureInfo_v2(stream, status, nullptr, nullptr, nullptr, nullptr);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -9,10 +9,7 @@
 /* The parameters here have this project's names, not the header's. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-#define CODE(name, text)  \
-    {                     \
-        name, #name, text \
-    }
+#define CODE(name, text) {name, #name, text}
 static const struct code {
     hipError_t code;
     const char *name;
@@ -43,18 +40,18 @@ struct ihipEvent_t {
 };
 
 static unsigned global_captures;
-static _Thread_local int current_device;
-static _Thread_local hipError_t last_error;
+static thread_local int current_device;
+static thread_local hipError_t last_error;
 
 /* The runtime starts on any call, and keeps every device's context for good. */
 void start(void)
 {
-    static _Thread_local bool has_started;
+    static thread_local bool has_started;
     if (has_started)
         return;
     if (fake_enter(FAKE_CALL_START) && !machine.started && fake_start() == FAKE_OK)
         for (int device = 0; device < machine.device_count; device++)
-            fake_context_retain_primary(device, &(fake_context *){NULL});
+            fake_context_retain_primary(device, &(fake_context *){nullptr});
     has_started = machine.started;
     fake_leave(FAKE_OK);
 }
@@ -73,7 +70,7 @@ fake_context *current(void)
 
 static fake_stream *stream_of(hipStream_t stream)
 {
-    return is_default_stream(stream) ? NULL : (fake_stream *)stream;
+    return is_default_stream(stream) ? nullptr : (fake_stream *)stream;
 }
 
 static struct code describe(hipError_t code)
@@ -195,9 +192,8 @@ hipError_t hipMallocManaged(void **base, size_t size, unsigned flags)
     return allocate(FAKE_MEMORY_MANAGED, size, base);
 }
 
-hipError_t hipHostMalloc(void **base, size_t size, unsigned flags)
+hipError_t hipHostMalloc(void **base, size_t size, unsigned)
 {
-    (void)flags;
     return allocate(FAKE_MEMORY_PINNED, size, base);
 }
 
@@ -229,17 +225,15 @@ static fake_result check_properties(const piece_properties *properties)
 }
 
 hipError_t hipMemGetAllocationGranularity(size_t *granule, const hipMemAllocationProp *properties,
-                                          hipMemAllocationGranularity_flags option)
+                                          hipMemAllocationGranularity_flags)
 {
-    (void)option;
     *granule = 4096;
     return RUNTIME(INFO, check_properties((const piece_properties *)properties));
 }
 
-hipError_t hipMemAddressReserve(void **base, size_t size, size_t alignment, void *hint,
+hipError_t hipMemAddressReserve(void **base, size_t size, size_t alignment, void *,
                                 unsigned long long flags)
 {
-    (void)hint;
     uintptr_t address = 0;
     hipError_t code =
         RUNTIME(RESERVE, flags ? FAKE_INVALID : fake_reserve(size, alignment, &address));
@@ -364,13 +358,12 @@ static fake_result query_capture(hipStream_t stream, fake_capture_info *info)
 
 static bool is_taken_for_captured(hipEvent_t event)
 {
-    fake_capture_info info = {0};
+    fake_capture_info info = {};
     return query_capture(event->stream, &info) == FAKE_OK && info.id;
 }
 
-hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags)
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned)
 {
-    (void)flags;
     return RUNTIME(STREAM_WAIT,
                    is_taken_for_captured(event)
                        ? fake_violation(FAKE_CAPTURE_FORBIDS, "the event's stream is capturing")
@@ -379,7 +372,7 @@ hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned fla
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags)
 {
-    fake_event *model = NULL;
+    fake_event *model = nullptr;
     hipError_t code = RUNTIME(
         EVENT_CREATE, fake_event_create(current(), !(flags & hipEventDisableTiming), &model));
     if (code == hipSuccess) {
@@ -427,9 +420,9 @@ hipError_t hipEventSynchronize(hipEvent_t event)
     return RUNTIME(SYNCHRONIZE, await_event(event, true));
 }
 
-_Static_assert((int)hipStreamCaptureModeGlobal == FAKE_CAPTURE_GLOBAL &&
-                   (int)hipStreamCaptureModeRelaxed == FAKE_CAPTURE_RELAXED,
-               "capture modes pass through unchanged");
+static_assert((int)hipStreamCaptureModeGlobal == FAKE_CAPTURE_GLOBAL &&
+                  (int)hipStreamCaptureModeRelaxed == FAKE_CAPTURE_RELAXED,
+              "capture modes pass through unchanged");
 
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
 {
@@ -446,14 +439,14 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode)
 
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph)
 {
-    *graph = NULL;
+    *graph = nullptr;
     return RUNTIME(CAPTURE, (global_captures--, fake_capture_end(stream_of(stream))));
 }
 
 hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status,
                                    unsigned long long *id)
 {
-    fake_capture_info info = {0};
+    fake_capture_info info = {};
     hipError_t code = RUNTIME(CAPTURE, query_capture(stream, &info));
     *status = info.ruined ? hipStreamCaptureStatusInvalidated
               : info.id   ? hipStreamCaptureStatusActive
@@ -465,7 +458,7 @@ hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *s
 
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status)
 {
-    return hipStreamGetCaptureInfo(stream, status, &(unsigned long long){0});
+    return hipStreamGetCaptureInfo(stream, status, &(unsigned long long){});
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

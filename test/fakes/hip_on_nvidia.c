@@ -42,8 +42,8 @@ enum {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): parameter and argument lists.
-#define EXPORT(type, name, parameters)                                  \
-    __attribute__((visibility("default"))) type shim_##name parameters; \
+#define EXPORT(type, name, parameters)                          \
+    [[gnu::visibility("default")]] type shim_##name parameters; \
     type shim_##name parameters
 
 #define FORWARD(name, parameters, ...)   \
@@ -126,7 +126,7 @@ TO_RUNTIME(hipStreamEndCapture, (hipStream_t stream, hipGraph_t *graph),
            cudaStreamEndCapture(stream, graph))
 TO_RUNTIME(hipStreamGetCaptureInfo,
            (hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *id),
-           cudaStreamGetCaptureInfo(stream, status, id, NULL, NULL, NULL, NULL))
+           cudaStreamGetCaptureInfo(stream, status, id, nullptr, nullptr, nullptr, nullptr))
 TO_RUNTIME(hipGraphDestroy, (hipGraph_t graph), cudaGraphDestroy(graph))
 
 TO_DRIVER(hipMemGetAllocationGranularity,
@@ -186,15 +186,15 @@ EXPORT(hipError_t, hipDeviceGetAttribute, (int *value, int attribute, int device
         value, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device));
 }
 
-_Static_assert(AMD_MEMORY_TYPE_HOST == (int)cudaMemoryTypeHost &&
-                   AMD_MEMORY_TYPE_DEVICE == (int)cudaMemoryTypeDevice &&
-                   AMD_MEMORY_TYPE_MANAGED == (int)cudaMemoryTypeManaged,
-               "memory types pass through unchanged");
+static_assert(AMD_MEMORY_TYPE_HOST == (int)cudaMemoryTypeHost &&
+                  AMD_MEMORY_TYPE_DEVICE == (int)cudaMemoryTypeDevice &&
+                  AMD_MEMORY_TYPE_MANAGED == (int)cudaMemoryTypeManaged,
+              "memory types pass through unchanged");
 
 /* The header's own version refuses managed memory, and has the numbers of ROCm 5. */
 EXPORT(hipError_t, hipPointerGetAttributes, (hipPointerAttribute_t * attributes, const void *ptr))
 {
-    struct cudaPointerAttributes found = {0};
+    struct cudaPointerAttributes found = {};
     hipError_t error = hipCUDAErrorTohipError(cudaPointerGetAttributes(&found, ptr));
     *attributes = (hipPointerAttribute_t){.memoryType = (int)found.type,
                                           .device = found.device,

@@ -5,7 +5,6 @@
 #define FAKE_HIP_STREAMS_H
 
 #include <search.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 

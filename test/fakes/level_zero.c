@@ -15,7 +15,7 @@ static level_zero_device devices[FAKE_GPU_DEVICES][1 + FAKE_SUB_DEVICES];
 static struct context {
     fake_context *on[FAKE_GPU_DEVICES];
 } contexts[MAX_CONTEXTS];
-static _Thread_local const char *last_error;
+static thread_local const char *last_error;
 
 ze_result_t translate(fake_result result)
 {
@@ -174,9 +174,8 @@ static ze_result_t get_properties(ze_device_handle_t handle, ze_device_propertie
                                : 1000000000 / TICKS_PER_SECOND,
         .kernelTimestampValidBits = 32,
         .maxMemAllocSize = FAKE_LARGEST_PLAIN_SIZE,
-        .uuid =
-            {{0x86, 0x80,
-              (uint8_t)fake_physical(device->ordinal), [15] = (uint8_t)(device->sub_device + 1)}},
+        .uuid = {{0x86, 0x80, (uint8_t)fake_physical(device->ordinal),
+                  [15] = (uint8_t)(device->sub_device + 1)}},
     };
     snprintf(properties->name, sizeof properties->name, "Fake GPU %d",
              fake_physical(device->ordinal));
@@ -291,7 +290,7 @@ static fake_result close_context(struct context *context)
     finish_deferred_frees();
     for (int i = 0; i < FAKE_GPU_DEVICES && context->on[i]; i++)
         FAKE_TRY(fake_context_release(context->on[i]));
-    *context = (struct context){0};
+    *context = (struct context){};
     return FAKE_OK;
 }
 

@@ -34,9 +34,9 @@ ze_result_t translate(fake_result result);
     ze_result_t zeGet##Name##ProcAddrTable(ze_api_version_t version, ze_##name##_dditable_t *table)
 
 /* A newer loader's table is longer than these headers may know. */
-#define SET_LATER_ENTRY(index, minor, function)                                           \
-    if (version >= ZE_MAKE_VERSION(1, minor))                                             \
-    memcpy((char *)table + (index) * sizeof(void *), &(__typeof__(function) *){function}, \
+#define SET_LATER_ENTRY(index, minor, function)                                       \
+    if (version >= ZE_MAKE_VERSION(1, minor))                                         \
+    memcpy((char *)table + (index) * sizeof(void *), &(typeof(function) *){function}, \
            sizeof(void *))
 
 /* Reports a descriptor that is not of the wanted type. */
@@ -49,8 +49,8 @@ fake_context *context_on(ze_context_handle_t context, int ordinal);
 void finish_deferred_frees(void);
 
 /* 19.2 MHz, in 32 bits that start just short of wrapping. */
-#define TICKS_PER_SECOND 19200000
-#define FIRST_TICK (UINT32_MAX - 100)
+constexpr int TICKS_PER_SECOND = 19200000;
+constexpr uint32_t FIRST_TICK = UINT32_MAX - 100;
 
 static inline int ordinal_of(ze_device_handle_t device)
 {

@@ -5,10 +5,10 @@
 #include "control.h"
 
 #define FAKE_LEVEL_ZERO_SYMBOL "fake_level_zero"
-#define FAKE_SUB_DEVICES 2
-#define FAKE_COMPUTE_GROUP 1
-#define FAKE_FIRST_PCI_BUS 1
-#define FAKE_LARGEST_PLAIN_SIZE ((size_t)4 << 30)
+constexpr int FAKE_SUB_DEVICES = 2;
+constexpr int FAKE_COMPUTE_GROUP = 1;
+constexpr int FAKE_FIRST_PCI_BUS = 1;
+constexpr size_t FAKE_LARGEST_PLAIN_SIZE = (size_t)4 << 30;
 
 /* To be read and written only while no other thread calls the driver. */
 typedef struct fake_level_zero_state {

@@ -1,11 +1,11 @@
 /* The tables that the fake Level Zero driver leaves empty. Loader 1.8 rejects a driver that does
  * not export them all. Their headers stay out, so one signature serves. */
 
-#define EMPTY(api, Name)                                                            \
-    __attribute__((visibility("default"))) int api##Get##Name##ProcAddrTable(void); \
-    int api##Get##Name##ProcAddrTable(void)                                         \
-    {                                                                               \
-        return 0;                                                                   \
+#define EMPTY(api, Name)                                                    \
+    [[gnu::visibility("default")]] int api##Get##Name##ProcAddrTable(void); \
+    int api##Get##Name##ProcAddrTable(void)                                 \
+    {                                                                       \
+        return 0;                                                           \
     }
 
 /* clang-format off */

@@ -47,7 +47,7 @@ static fake_result wait_for(fake_stream *stream, event *awaited)
 {
     if (!awaited->is_appended || awaited->wait_count == MAX_WAITS)
         return invalid("a wait for an event that nothing will signal, or one too many");
-    FAKE_TRY(fake_stream_wait_event(NULL, stream, awaited->model));
+    FAKE_TRY(fake_stream_wait_event(nullptr, stream, awaited->model));
     awaited->waits[awaited->wait_count++] = fake_queue_tail(fake_stream_queue(stream));
     return FAKE_OK;
 }
@@ -72,10 +72,10 @@ static fake_result queue(ze_command_list_handle_t list, command next)
     for (uint32_t i = 0; i < next.wait_count; i++)
         FAKE_TRY(wait_for(stream, (event *)next.waits[i]));
     if (next.operation)
-        FAKE_TRY(fake_stream_push(NULL, stream, *next.operation));
+        FAKE_TRY(fake_stream_push(nullptr, stream, *next.operation));
     if (!signal)
         return FAKE_OK;
-    FAKE_TRY(fake_event_record(NULL, stream, signal->model));
+    FAKE_TRY(fake_event_record(nullptr, stream, signal->model));
     signal->is_appended = true;
     signal->signal = fake_queue_tail(fake_stream_queue(stream));
     return FAKE_OK;
@@ -95,7 +95,7 @@ static ze_result_t append_barrier(ze_command_list_handle_t list, ze_event_handle
                                   uint32_t wait_count, ze_event_handle_t *waits)
 {
     return append(wait_count ? FAKE_CALL_STREAM_WAIT : FAKE_CALL_RECORD, list,
-                  (command){NULL, signal, wait_count, waits});
+                  (command){nullptr, signal, wait_count, waits});
 }
 
 static ze_result_t append_fill(ze_command_list_handle_t list, void *base, const void *pattern,

@@ -5,7 +5,7 @@
 
 // NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
 
-#define SMALL_PAGE ((size_t)64 << 10)
+constexpr size_t SMALL_PAGE = (size_t)64 << 10;
 
 /* In both, the tag is a fake_memory. The owner is the device's handle. */
 static range_set allocations; /* and mappings */
@@ -85,7 +85,7 @@ static ze_result_t alloc_host(ze_context_handle_t context,
                               const ze_host_mem_alloc_desc_t *description, size_t size,
                               size_t alignment, void **base)
 {
-    return allocate(context, NULL, FAKE_MEMORY_PINNED, description, size, alignment, base);
+    return allocate(context, nullptr, FAKE_MEMORY_PINNED, description, size, alignment, base);
 }
 
 static ze_result_t alloc_shared(ze_context_handle_t context,
@@ -171,8 +171,8 @@ static ze_result_t get_bounds(ze_context_handle_t context, const void *ptr, void
                               size_t *size)
 {
     /* Either output may be left out. */
-    return DRIVER(POINTER, fake_bounds((uintptr_t)ptr, base ? base : &(void *){NULL},
-                                       size ? size : &(size_t){0}));
+    return DRIVER(POINTER, fake_bounds((uintptr_t)ptr, base ? base : &(void *){nullptr},
+                                       size ? size : &(size_t){}));
 }
 
 static ze_result_t get_handle(ze_context_handle_t context, const void *base,

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define ARENA_SIZE (4 * FAKE_GPU_CAPACITY)
-#define SMALL_ALIGNMENT 512
+constexpr size_t ARENA_SIZE = 4 * FAKE_GPU_CAPACITY;
+constexpr int SMALL_ALIGNMENT = 512;
 
 range_set fake_allocations;
 static range_set reservations;
@@ -199,7 +199,7 @@ fake_result fake_map(uintptr_t base, size_t size, size_t offset, fake_piece *pie
     if (!piece || piece->released || offset != 0 || size != piece->size)
         return invalid("a piece maps only whole");
     if (!ranges_around(&reservations, base, size) ||
-        !ranges_insert(&fake_allocations, (range){base, size, NULL, piece, FAKE_MEMORY_MAPPED}))
+        !ranges_insert(&fake_allocations, (range){base, size, nullptr, piece, FAKE_MEMORY_MAPPED}))
         return invalid("a mapping needs reserved addresses that are not mapped");
     piece->references++;
     piece->peers = 0;
@@ -235,7 +235,7 @@ fake_result fake_set_access(uintptr_t base, size_t size, int device, bool allowe
         fake_piece *piece = item->owner;
         FAKE_TRY(fake_admit_peer(piece, device, allowed));
         if (allowed || piece->device == device)
-            item->bytes = allowed ? piece->bytes : NULL;
+            item->bytes = allowed ? piece->bytes : nullptr;
         cursor += item->size;
     }
     return FAKE_OK;

@@ -257,7 +257,7 @@ static bool can_reach(int device, const void *base, size_t size)
     return reaches;
 }
 
-__attribute__((visibility("default"))) const fake_gpu_control fake_gpu_controls = {
+[[gnu::visibility("default")]] const fake_gpu_control fake_gpu_controls = {
     .read = read_state,
     .set_device_count = set_device_count,
     .set_capacity = set_capacity,

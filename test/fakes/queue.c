@@ -91,7 +91,7 @@ static bool advance(fake_work work, unsigned *forced)
 
 bool fake_work_poll(fake_work work)
 {
-    return advance(work, NULL);
+    return advance(work, nullptr);
 }
 
 unsigned fake_work_finish(fake_work work)

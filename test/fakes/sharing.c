@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TRAILER_MARK UINT64_C(0x66616b6520677075)
+constexpr uint64_t TRAILER_MARK = 0x66616b6520677075;
 
 /* Follows the contents in the file. */
 typedef struct trailer {
@@ -140,7 +140,7 @@ fake_result fake_piece_import(int descriptor, fake_piece **piece)
     while (device < machine.device_count && fake_physical(device) != end.physical)
         device++;
     FAKE_TRY(fake_check_device(device));
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    void *bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (bytes == MAP_FAILED)
         return FAKE_OUT_OF_MEMORY;
     *piece = fake_new(sizeof **piece);
@@ -176,7 +176,7 @@ fake_result fake_export(uintptr_t base, void *handle)
 static fake_result import_file(int device, int descriptor, const fake_ipc_handle *given,
                                void **base)
 {
-    fake_piece *piece = NULL;
+    fake_piece *piece = nullptr;
     uintptr_t address = 0;
     if (given->file == 0 || inode_of(descriptor) != given->file)
         return FAKE_BAD_HANDLE;

@@ -34,7 +34,7 @@ struct fake_event {
 static fake_stream streams[MAX_STREAMS];
 static fake_event events[MAX_EVENTS];
 static unsigned active_captures;
-static _Thread_local fake_capture_mode thread_mode;
+static thread_local fake_capture_mode thread_mode;
 
 static fake_result ruin(capture *victim, fake_result result, const char *rule)
 {
@@ -69,7 +69,7 @@ static capture *blocking_capture(const fake_context *context)
     for (size_t i = 0; active_captures && i < MAX_STREAMS; i++)
         if (streams[i].context == context && streams[i].blocking && streams[i].capture)
             return streams[i].capture;
-    return NULL;
+    return nullptr;
 }
 
 static fake_result check_stream(const fake_stream *stream)
@@ -104,7 +104,7 @@ static fake_result use_stream(fake_context *context, const fake_stream *handle, 
 
 static capture *capture_of(const fake_event *event)
 {
-    return event->capture && event->capture->id == event->capture_id ? event->capture : NULL;
+    return event->capture && event->capture->id == event->capture_id ? event->capture : nullptr;
 }
 
 static fake_result await(fake_work work, bool block)
@@ -135,7 +135,7 @@ fake_result fake_stream_destroy(fake_stream *stream)
     FAKE_TRY(check_stream(stream));
     if (stream->capture)
         return ruin(stream->capture, FAKE_CAPTURE_FORBIDS, "a capturing stream was destroyed");
-    stream->context = NULL;
+    stream->context = nullptr;
     machine.state.objects--;
     return FAKE_OK;
 }
@@ -210,7 +210,7 @@ fake_result fake_event_create(fake_context *context, bool timed, fake_event **ev
 fake_result fake_event_destroy(fake_event *event)
 {
     FAKE_TRY(check_event(event));
-    event->context = NULL;
+    event->context = nullptr;
     machine.state.objects--;
     return FAKE_OK;
 }
@@ -298,7 +298,7 @@ fake_result fake_capture_end(fake_stream *stream)
         return fake_violation(FAKE_INVALID, "the stream began no capture");
     for (size_t i = 0; i < MAX_STREAMS; i++)
         if (streams[i].capture == own)
-            streams[i].capture = NULL;
+            streams[i].capture = nullptr;
     own->id = 0;
     active_captures--;
     return own->ruined ? FAKE_CAPTURE_RUINED : FAKE_OK;
@@ -306,7 +306,7 @@ fake_result fake_capture_end(fake_stream *stream)
 
 fake_result fake_capture_query(fake_context *context, fake_stream *stream, fake_capture_info *info)
 {
-    *info = (fake_capture_info){0};
+    *info = (fake_capture_info){};
     if (!stream) {
         FAKE_TRY(fake_check_context(context));
         return blocking_capture(context) ? FAKE_CAPTURE_IMPLICIT : FAKE_OK;

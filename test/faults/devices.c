@@ -20,7 +20,7 @@ static void detach(test_stream stream)
 /* The fake reports memory that is unmapped under its work, and this finds any that is reused. */
 static void check_not_reused(tarn_pool *pool, void *busy, size_t size, fake_work work)
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     STEP_TO(block, tarn_alloc(pool, size));
     CHECK(!spans_overlap(block, size, busy, size) || gpu.fake->is_done(work));
@@ -38,7 +38,7 @@ static void free_on_a_stream(tarn_pool *pool)
 {
     static const size_t sizes[] = {100, 3 * MIB};
     test_stream stream = attach();
-    void *block = NULL;
+    void *block = nullptr;
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         STEP_TO(block, tarn_alloc_async(pool, sizes[i], stream.handle));
@@ -80,7 +80,7 @@ ISOLATED_TEST(marks_and_frees_on_native_streams_survive)
 static void wait_under_a_limit(tarn_pool *pool)
 {
     test_stream streams[] = {attach(), attach()};
-    void *block = NULL;
+    void *block = nullptr;
 
     REQUIRE_OK(tarn_setting_set(pool, "limit", "8M"));
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
@@ -106,7 +106,7 @@ static void capture_a_graph(tarn_pool *pool)
 {
     test_stream stream = {.native = captured_stream};
     void *older = NOT_NULL(tarn_alloc(pool, 100));
-    void *block = NULL;
+    void *block = nullptr;
     uint64_t id = 0;
 
     gpu.vendor->capture_begin(stream.native);
@@ -137,7 +137,7 @@ static void copy_on_a_stream(tarn_pool *pool)
 {
     test_stream stream = attach();
     char *block = NOT_NULL(tarn_alloc(pool, 100));
-    char seen[100] = {0};
+    char seen[100] = {};
 
     STEP(tarn_fill_async(block, 5, sizeof seen, stream.handle));
     STEP(tarn_copy_async(seen, block, sizeof seen, stream.handle));
@@ -155,9 +155,9 @@ ISOLATED_TEST(stream_copies_survive)
 static void share_with_a_peer(tarn_pool *pool)
 {
     char spec[32];
-    tarn_pool *other = NULL;
+    tarn_pool *other = nullptr;
     tarn_peer_info info;
-    void *later = NULL;
+    void *later = nullptr;
     char seen = 0;
 
     snprintf(spec, sizeof spec, "%s:1", tarn_backend_name(gpu_info_of(gpu.device).backend));

@@ -23,7 +23,7 @@ static void leave_work(struct leftover *left)
 {
     REQUIRE_OK(tarn_pool_open(gpu.name, &left->pool));
     left->stream = gpu_stream_open();
-    REQUIRE_OK(tarn_tuner_create(&left->pool, 1, NULL, &left->tuner));
+    REQUIRE_OK(tarn_tuner_create(&left->pool, 1, nullptr, &left->tuner));
     REQUIRE_OK(tarn_tuner_pick(left->tuner, 1, left->stream.handle, &left->pick));
     left->plain = NOT_NULL(tarn_alloc(left->pool, 64));
     left->marked = NOT_NULL(tarn_alloc(left->pool, 3 * MIB));
@@ -57,15 +57,14 @@ static void clean_up_in_exit_handler(void)
     clean_up(&leftovers[BY_EXIT_HANDLER]);
 }
 
-__attribute__((destructor)) static void clean_up_in_destructor(void)
+[[gnu::destructor]] static void clean_up_in_destructor(void)
 {
     if (leftovers[BY_DESTRUCTOR].pool)
         clean_up(&leftovers[BY_DESTRUCTOR]);
 }
 
-static void shut_down_and_end(void *key, unsigned index)
+static void shut_down_and_end(void *key, unsigned)
 {
-    (void)index;
     leave_work(&leftovers[BY_THREAD]);
     pthread_setspecific(*(pthread_key_t *)key, &leftovers[BY_THREAD]);
     gpu.fake->shut_down();
@@ -119,7 +118,7 @@ static void reap_killed(pid_t child)
 static mailbox *mailbox_create(void)
 {
     mailbox *box =
-        mmap(NULL, sizeof *box, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof *box, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     REQUIRE(box != MAP_FAILED);
     return box;
@@ -127,12 +126,12 @@ static mailbox *mailbox_create(void)
 
 static void import_once(mailbox *box)
 {
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
-    if (CHECK_OK(tarn_ipc_open(&box->handle, sizeof box->handle, NULL, &ptr)))
+    if (CHECK_OK(tarn_ipc_open(&box->handle, sizeof box->handle, nullptr, &ptr)))
         *(char *)ptr = 1;
     CHECK_OK(tarn_ipc_close(ptr));
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
 }
 
 TEST(an_exporter_outlives_importers_that_are_killed_at_any_point)
@@ -178,18 +177,19 @@ TEST(an_importer_outlives_exporters_that_are_killed_at_any_point)
     for (int round = 0; round < ROUNDS(20); round++) {
         pid_t exporter = start_peer(export_once, box);
         tarn_status status = TARN_OK;
-        void *ptr = NULL;
+        void *ptr = nullptr;
 
         import_once(box);
         kill(exporter, SIGKILL);
-        while ((status = tarn_ipc_open(&box->handle, sizeof box->handle, NULL, &ptr)) == TARN_OK) {
+        while ((status = tarn_ipc_open(&box->handle, sizeof box->handle, nullptr, &ptr)) ==
+               TARN_OK) {
             CHECK_EQ(*(char *)ptr, 1);
             CHECK_OK(tarn_ipc_close(ptr));
-            CHECK_OK(tarn_ipc_purge(NULL));
+            CHECK_OK(tarn_ipc_purge(nullptr));
         }
         CHECK_STATUS(status, TARN_ERROR_STALE_HANDLE);
         reap_killed(exporter);
     }
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     CHECK_EQ(count_descriptors(), descriptors);
 }

@@ -12,7 +12,7 @@ static void stamp(void *block, int byte)
 
 static void check_stamp(const void *block, int byte)
 {
-    unsigned char seen[STAMP_BYTES] = {0};
+    unsigned char seen[STAMP_BYTES] = {};
 
     STEP(tarn_copy(seen, block, sizeof seen));
     CHECK_EQ(seen[0], byte);
@@ -22,14 +22,14 @@ static void check_stamp(const void *block, int byte)
 ISOLATED_TEST(opening_a_pool_survives)
 {
     sweep_first_uses_too();
-    sweep(NULL);
+    sweep(nullptr);
 }
 
 static void allocate_and_free(tarn_pool *pool)
 {
     static const size_t sizes[] = {16, 16, 3000, 300 * KIB, 5 * MIB};
     void *blocks[COUNT_OF(sizes)];
-    void *aligned = NULL;
+    void *aligned = nullptr;
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         STEP_TO(blocks[i], tarn_alloc(pool, sizes[i]));
@@ -54,8 +54,8 @@ ISOLATED_TEST(allocating_freeing_and_trimming_survive)
 static void zero_and_resize(tarn_pool *pool)
 {
     static const size_t sizes[] = {300 * KIB, 3 * MIB, 64};
-    void *block = NULL;
-    void *resized = NULL;
+    void *block = nullptr;
+    void *resized = nullptr;
 
     STEP_TO(block, tarn_calloc(pool, 300, KIB));
     check_stamp(block, 0);
@@ -77,15 +77,14 @@ ISOLATED_TEST(zeroing_and_resizing_survive)
 
 static void allocate_one(void *pool, unsigned index)
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     STEP_TO(block, tarn_alloc(pool, 64 + index));
     STEP(tarn_free(block));
 }
 
-static void free_one(void *block, unsigned index)
+static void free_one(void *block, unsigned)
 {
-    (void)index;
     STEP(tarn_free(block));
 }
 
@@ -102,7 +101,7 @@ ISOLATED_TEST(the_first_call_of_a_thread_survives)
 
 static void free_behind_fences(tarn_pool *pool)
 {
-    test_fence fences[2] = {0};
+    test_fence fences[2] = {};
 
     for (size_t i = 0; i < COUNT_OF(fences); i++) {
         void *block = NOT_NULL(tarn_alloc(pool, i ? MIB : 64));
@@ -121,9 +120,8 @@ ISOLATED_TEST(fences_survive)
     sweep(free_behind_fences);
 }
 
-static void count_deletion(void *base, size_t size, void *deletions)
+static void count_deletion(void *, size_t, void *deletions)
 {
-    (void)base, (void)size;
     ++*(int *)deletions;
 }
 
@@ -133,21 +131,21 @@ static void wrap_and_nest(tarn_pool *pool)
     int deletions = 0;
     tarn_wrap_options owned = {.deleter = count_deletion, .deleter_context = &deletions};
     char *block = NOT_NULL(tarn_alloc(pool, 4 * MIB));
-    tarn_provider *fixed = NULL;
-    tarn_budget *budget = NULL;
-    tarn_pool *inner = NULL;
-    void *part = NULL;
-    void *moved = NULL;
+    tarn_provider *fixed = nullptr;
+    tarn_budget *budget = nullptr;
+    tarn_pool *inner = nullptr;
+    void *part = nullptr;
+    void *moved = nullptr;
 
     STEP(tarn_wrap(outside, sizeof outside, &owned));
-    STEP(tarn_wrap(block + 512, 1000, NULL));
+    STEP(tarn_wrap(block + 512, 1000, nullptr));
     CHECK(!tarn_pool_of(block + 512));
     STEP(tarn_unwrap(block + 512));
     CHECK_EQ(deletions, 0);
     STEP(tarn_unwrap(outside));
     CHECK_EQ(deletions, 1);
 
-    STEP(tarn_provider_create_fixed(block, 4 * MIB, NULL, &fixed));
+    STEP(tarn_provider_create_fixed(block, 4 * MIB, nullptr, &fixed));
     STEP(tarn_budget_create(4 * MIB, &budget));
     STEP(tarn_pool_create(fixed, &(tarn_pool_options){.budget = budget, .name = "inner"}, &inner));
     STEP_TO(part, tarn_alloc(inner, 100));
@@ -168,9 +166,8 @@ ISOLATED_TEST(wraps_budgets_and_nested_pools_survive)
     sweep(wrap_and_nest);
 }
 
-static void add_backed(void *base, size_t size, uint64_t id, void *bytes)
+static void add_backed(void *, size_t size, uint64_t, void *bytes)
 {
-    (void)base, (void)id;
     *(size_t *)bytes += size;
 }
 
@@ -184,7 +181,7 @@ static void watch_growth(tarn_pool *pool)
     size_t watched = 0;
     tarn_watcher watcher = {add_backed, subtract_released, .context = &watched};
     void *first = NOT_NULL(tarn_alloc(pool, 100));
-    void *second = NULL;
+    void *second = nullptr;
 
     STEP(tarn_pool_watch(pool, &watcher));
     STEP_TO(second, tarn_alloc(pool, 5 * MIB));
@@ -207,7 +204,7 @@ static void describe_and_limit(tarn_pool *pool)
     tarn_capabilities capabilities;
     tarn_setting setting;
     tarn_stats stats;
-    void *block = NULL;
+    void *block = nullptr;
 
     leave_idle(pool, 6 * MIB);
     STEP(tarn_setting_set(pool, "limit", "4M"));
@@ -220,7 +217,7 @@ static void describe_and_limit(tarn_pool *pool)
     STEP(tarn_pool_reset_peaks(pool));
     STEP(tarn_device_stats(tarn_pool_device(pool), TARN_KIND_DEFAULT, &stats));
     CHECK_LE(12 * MIB, stats.live_bytes);
-    STEP(tarn_stats_json(NULL, NULL, 0) ? TARN_OK : tarn_last_status());
+    STEP(tarn_stats_json(nullptr, nullptr, 0) ? TARN_OK : tarn_last_status());
     STEP(tarn_device_get_capabilities(tarn_pool_device(pool), &capabilities));
     STEP(tarn_free(block));
 }
@@ -232,15 +229,15 @@ ISOLATED_TEST(settings_limits_and_statistics_survive)
 
 static void tune(tarn_pool *pool)
 {
-    void *native = gpu.fake ? gpu.vendor->stream_create() : NULL;
-    tarn_stream *stream = NULL;
-    tarn_tuner *tuner = NULL;
+    void *native = gpu.fake ? gpu.vendor->stream_create() : nullptr;
+    tarn_stream *stream = nullptr;
+    tarn_tuner *tuner = nullptr;
     tarn_candidate_info info;
     tarn_pick pick;
 
     if (native)
         REQUIRE_OK(tarn_stream_attach(gpu.device, native, &stream));
-    STEP(tarn_tuner_create((tarn_pool *[]){pool, pool}, 2, NULL, &tuner));
+    STEP(tarn_tuner_create((tarn_pool *[]){pool, pool}, 2, nullptr, &tuner));
     for (int round = 0; round < 3; round++) {
         STEP(tarn_tuner_pick(tuner, 1, stream, &pick));
         CHECK(pick.pool == pool);

@@ -13,8 +13,8 @@ static void check_invalid(tarn_status status, const char *cause)
 TEST(a_region_of_an_impossible_shape_is_refused)
 {
     tarn_pool *pool = pool_open("host");
-    tarn_pool *unreserving = pool_on_fake(fake_provider_create((fake_provider_options){0}), "");
-    tarn_region region = {0};
+    tarn_pool *unreserving = pool_on_fake(fake_provider_create((fake_provider_options){}), "");
+    tarn_region region = {};
 
     check_invalid(tarn_region_acquire(pool, 0, 16, &region), "needs a size");
     check_invalid(tarn_region_acquire(pool, MIB, 24, &region), "power of two");
@@ -42,7 +42,7 @@ TEST(the_host_has_no_streams)
     tarn_pool *pool = pool_open("host");
     void *block = NOT_NULL(tarn_alloc(pool, 64));
 
-    CHECK_STATUS(tarn_free_after_native(block, NULL), TARN_ERROR_UNSUPPORTED);
+    CHECK_STATUS(tarn_free_after_native(block, nullptr), TARN_ERROR_UNSUPPORTED);
     CHECK_ERROR_SAYS("fence");
     CHECK_OK(tarn_free(block));
 }
@@ -52,7 +52,7 @@ ISOLATED_TEST(blocks_of_a_stream_that_was_destroyed_while_attached_stay_out_of_u
     gpu_require_fake();
     gpu_waive_audit();
 
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     test_stream lost = gpu_stream_open();
     REQUIRE_OK(tarn_pool_open(gpu.name, &pool));
 

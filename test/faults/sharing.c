@@ -9,11 +9,11 @@ static void export_blocks(tarn_pool *pool)
     tarn_ipc_handle handle;
     int descriptors[8];
     size_t count = 0;
-    void *opened = NULL;
+    void *opened = nullptr;
 
     STEP(tarn_ipc_export(block, &handle));
     STEP(tarn_ipc_descriptors(&handle, descriptors, COUNT_OF(descriptors), &count));
-    STEP(tarn_ipc_open(&handle, sizeof handle, NULL, &opened));
+    STEP(tarn_ipc_open(&handle, sizeof handle, nullptr, &opened));
     CHECK(opened == block);
     STEP(tarn_ipc_close(opened));
     STEP(tarn_free(block));
@@ -28,15 +28,14 @@ ISOLATED_TEST(exporting_survives)
 
 static message exported;
 
-static void import_a_block(tarn_pool *pool)
+static void import_a_block(tarn_pool *)
 {
-    void *opened = NULL;
+    void *opened = nullptr;
 
-    (void)pool;
     STEP(open_carrying(&exported, &opened));
     CHECK(pattern_is_at(opened, KIB, 3));
     STEP(tarn_ipc_close(opened));
-    STEP(tarn_ipc_purge(NULL));
+    STEP(tarn_ipc_purge(nullptr));
     CHECK_EQ(cache_stats().open_bytes + cache_stats().idle_bytes, 0);
 }
 

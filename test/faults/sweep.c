@@ -60,7 +60,7 @@ static bool strikes_now(enum source source)
         return strikes_now(source) ? (failure) : __real_##name arguments; \
     }
 
-WRAP(void *, meta_alloc, (size_t size), (size), METADATA, (fail_errno("bookkeeping"), NULL))
+WRAP(void *, meta_alloc, (size_t size), (size), METADATA, (fail_errno("bookkeeping"), nullptr))
 WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_t offset),
      (at, size, access, flags, file, offset), SYSTEM, MAP_FAILED)
 WRAP(int, mprotect, (void *at, size_t size, int access), (at, size, access), SYSTEM, -1)
@@ -81,9 +81,8 @@ static void arm_provider(unsigned count)
 
 static uint64_t provider_calls;
 
-static void count_provider_call(provider_call call, void *base, size_t size, void *context)
+static void count_provider_call(provider_call call, void *, size_t, void *)
 {
-    (void)base, (void)size, (void)context;
     provider_calls += call == run.fault.call;
 }
 
@@ -164,7 +163,7 @@ struct holdings {
 
 static struct holdings holdings_now(void)
 {
-    struct holdings now = {0};
+    struct holdings now = {};
 
     if (gpu.fake)
         now.driver = gpu.fake->read();
@@ -177,9 +176,9 @@ static void tell(void *argument)
 {
     const struct fault *fault = argument;
     struct holdings before = holdings_now();
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
-    run = (__typeof__(run)){.fault = *fault};
+    run = (typeof(run)){.fault = *fault};
     if (told)
         REQUIRE_OK(open_pool(&pool));
     else
@@ -211,9 +210,8 @@ static void tell_in_new_process(void *fault)
     run_forked(tell, fault);
 }
 
-static void tell_on_thread(void *fault, unsigned index)
+static void tell_on_thread(void *fault, unsigned)
 {
-    (void)index;
     tell(fault);
 }
 
@@ -278,11 +276,11 @@ void sweep(void (*story)(tarn_pool *pool))
 {
     told = story;
     strikes =
-        mmap(NULL, sizeof *strikes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof *strikes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(strikes != MAP_FAILED);
     if (is_on_provider()) {
         provider = fake_provider_create((fake_provider_options){.reserves = device_is("custom")});
-        fake_provider_hook(provider, count_provider_call, NULL);
+        fake_provider_hook(provider, count_provider_call, nullptr);
         fake_provider_allow_leaks(provider);
     } else if (!device_is("host")) {
         gpu_load();

@@ -24,19 +24,17 @@ static void load(holder *plugin, const char *relative_path)
     *(void **)&plugin->hold_block = NOT_NULL(dlsym(plugin->library, "hold_block"));
 }
 
-static void outlive_the_plugin(void *context, unsigned index)
+static void outlive_the_plugin(void *context, unsigned)
 {
     holder *plugin = context;
 
-    (void)index;
     CHECK(plugin->hold_block("host"));
     plugin->has_cache = true;
     flag_wait(&plugin->is_unloaded);
 }
 
-static void do_nothing(void *unused)
+static void do_nothing(void *)
 {
-    (void)unused;
 }
 
 static void load_and_unload(const char *relative_path)
@@ -45,7 +43,7 @@ static void load_and_unload(const char *relative_path)
     pthread_key_t keys[2];
 
     for (int round = 0; round < ROUNDS(200); round++) {
-        holder plugin = {0};
+        holder plugin = {};
 
         load(&plugin, relative_path);
         CHECK(plugin.hold_block("host,mapping=shared"));
@@ -57,12 +55,12 @@ static void load_and_unload(const char *relative_path)
         threads_join(thread);
 
         /* The lowest free key is given, so one that leaks shows. */
-        REQUIRE(pthread_key_create(&keys[round > 0], NULL) == 0);
+        REQUIRE(pthread_key_create(&keys[round > 0], nullptr) == 0);
         pthread_key_delete(keys[round > 0]);
     }
     CHECK_EQ(keys[1], keys[0]);
     CHECK_EQ(count_descriptors(), descriptors);
-    run_forked(do_nothing, NULL); /* would call any fork handler that was left behind */
+    run_forked(do_nothing, nullptr); /* would call any fork handler that was left behind */
 }
 
 ISOLATED_TEST(a_plug_in_on_the_shared_library_can_be_reloaded)
@@ -77,7 +75,7 @@ ISOLATED_TEST(a_plug_in_that_holds_the_static_library_can_be_reloaded)
 
 ISOLATED_TEST(library_destructors_may_free_after_the_driver_has_shut_down)
 {
-    holder plugins[2] = {0};
+    holder plugins[2] = {};
 
     gpu_load();
     if (!gpu.fake)

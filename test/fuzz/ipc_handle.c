@@ -11,9 +11,9 @@
 
 static struct handle real;
 
-static _Noreturn void export_until_closed(int socket)
+[[noreturn]] static void export_until_closed(int socket)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     tarn_ipc_handle handle;
 
     EXPECT(tarn_pool_open("host,mapping=shared,growth=regions", &pool) == TARN_OK);
@@ -23,11 +23,10 @@ static _Noreturn void export_until_closed(int socket)
     _exit(read(socket, &handle, 1) != 0);
 }
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(int *, char ***)
 {
     int sockets[2];
 
-    (void)argc, (void)argv;
     EXPECT(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets) == 0);
 
     bool is_exporter = fork() == 0;
@@ -43,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct handle forged = real;
     tarn_ipc_handle bytes;
     tarn_ipc_info info;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     tarn_ipc_describe(data, size, &info);
 
@@ -52,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ((uint8_t *)&forged)[data[i] % sizeof forged] ^= data[i + 1];
     forged.chain.process = real.chain.process;
     handle_write(forged, &bytes);
-    if (tarn_ipc_open(&bytes, sizeof bytes, NULL, &ptr) != TARN_OK) {
+    if (tarn_ipc_open(&bytes, sizeof bytes, nullptr, &ptr) != TARN_OK) {
         EXPECT(size >= 2 && *tarn_last_error());
         return 0;
     }
@@ -60,6 +59,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     EXPECT(((char *)ptr)[0] == 0 && ((char *)ptr)[info.size - 1] == 0);
     EXPECT(tarn_ipc_close(ptr) == TARN_OK);
     if (size % 2)
-        EXPECT(tarn_ipc_purge(NULL) == TARN_OK);
+        EXPECT(tarn_ipc_purge(nullptr) == TARN_OK);
     return 0;
 }

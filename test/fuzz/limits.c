@@ -48,17 +48,17 @@ ISOLATED_TEST(long_settings_are_refused)
 
 ISOLATED_TEST(a_long_ipc_handle_is_refused_unread)
 {
-    void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    void *ptr = NULL;
+    void *unreadable = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *ptr = nullptr;
 
     cap_resources();
-    CHECK_STATUS(tarn_ipc_open(unreadable, GIB, NULL, &ptr), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_ipc_open(unreadable, GIB, nullptr, &ptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("has 128 bytes");
 }
 
 static void check_trace_refused(int file, const char *cause)
 {
-    trace_error error = {0};
+    trace_error error = {};
     char path[32];
     trace read;
 

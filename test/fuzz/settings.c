@@ -1,7 +1,6 @@
 /* Takes the input as a spec, then after a '|' as TARN_CONF, and also as a setting's new value. */
 #include "fuzz.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <tarn/tarn.h>
 
@@ -21,13 +20,13 @@ static bool leaves_unset(const char *spec, const char *key)
 /* Only a spec that touches no file and no driver is opened. */
 static void open_if_harmless(const char *spec)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     if (strncmp(spec, "host,", strlen("host,")) != 0 || !leaves_unset(spec, "file") ||
         !leaves_unset(spec, "record") || !is_accepted(tarn_pool_open(spec, &pool)))
         return;
     EXPECT(tarn_free(tarn_alloc(pool, 100)) == TARN_OK);
-    EXPECT(tarn_stats_json(pool, NULL, 0) > 0);
+    EXPECT(tarn_stats_json(pool, nullptr, 0) > 0);
     EXPECT(tarn_pool_destroy(pool) == TARN_OK);
 }
 
@@ -45,9 +44,8 @@ static void set_and_read_back(const char *key, const char *value)
     EXPECT(tarn_setting_get(pool, key, &second) == TARN_OK && first.number == second.number);
 }
 
-static void discard(tarn_log_level level, const char *message, void *context)
+static void discard(tarn_log_level, const char *message, void *)
 {
-    (void)level, (void)context;
     EXPECT(!strchr(message, '\n'));
 }
 
@@ -61,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tarn_setting setting;
     size_t key_count = 1;
 
-    tarn_log_to(discard, NULL);
+    tarn_log_to(discard, nullptr);
     while (tarn_setting_key(key_count))
         key_count++;
     set_variable(&entry, "TARN_CONF", conf ? conf : "");
@@ -71,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     open_if_harmless(spec);
     set_and_read_back("limit", spec);
     set_and_read_back("decay", spec);
-    is_accepted(tarn_setting_get(NULL, spec, &setting));
+    is_accepted(tarn_setting_get(nullptr, spec, &setting));
     is_accepted(tarn_pci_parse(spec, &address));
     free(text);
     return 0;

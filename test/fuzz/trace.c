@@ -28,7 +28,7 @@ static void check_replayable(const trace *read)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int file = memfd_create("trace", 0);
-    trace_error error = {0};
+    trace_error error = {};
     char path[32];
     trace read;
 

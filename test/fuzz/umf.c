@@ -8,10 +8,9 @@
 static char *file_text;
 
 FILE *__wrap_fopen(const char *path, const char *mode);
-FILE *__wrap_fopen(const char *path, const char *mode)
+FILE *__wrap_fopen(const char *, const char *mode)
 {
-    (void)path;
-    return mode[0] == 'r' && file_text ? fmemopen(file_text, strlen(file_text), "r") : NULL;
+    return mode[0] == 'r' && file_text ? fmemopen(file_text, strlen(file_text), "r") : nullptr;
 }
 
 static void forget_defaults(void)
@@ -26,22 +25,22 @@ static void forget_defaults(void)
 static void ask(const char *prefix, const char *rest, void *object, size_t size)
 {
     void *value = calloc(1, size);
-    char *path = NULL;
+    char *path = nullptr;
 
     EXPECT(asprintf(&path, "%s%s", prefix, rest) >= 0);
     umfCtlSet(path, value, size, object);
     umfCtlGet(path, value, size, object);
-    umfCtlExec(path, NULL, 0, object);
+    umfCtlExec(path, nullptr, 0, object);
     free(path);
     free(value);
 }
 
 static void make_and_ask(const char *path, size_t size)
 {
-    umf_os_memory_provider_params_handle_t provider_params = NULL;
-    umf_disjoint_pool_params_handle_t pool_params = NULL;
-    umf_memory_provider_handle_t provider = NULL;
-    umf_memory_pool_handle_t pool = NULL;
+    umf_os_memory_provider_params_handle_t provider_params = nullptr;
+    umf_disjoint_pool_params_handle_t pool_params = nullptr;
+    umf_memory_provider_handle_t provider = nullptr;
+    umf_memory_pool_handle_t pool = nullptr;
 
     EXPECT(umfOsMemoryProviderParamsCreate(&provider_params) == SUCCESS);
     EXPECT(umfDisjointPoolParamsCreate(&pool_params) == SUCCESS);
@@ -50,7 +49,7 @@ static void make_and_ask(const char *path, size_t size)
     if (umfPoolCreate(umfDisjointPoolOps(), provider, pool_params, 0, &pool) == SUCCESS) {
         EXPECT(umfFree(umfPoolMalloc(pool, 100)) == SUCCESS);
         if (!strstr(path, "{}")) { /* each would take an argument of the caller's */
-            ask("", path, NULL, size);
+            ask("", path, nullptr, size);
             ask("umf.pool.by_handle.{}.", path, pool, size);
             ask("umf.provider.by_handle.{}.", path, provider, size);
         }

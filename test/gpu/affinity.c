@@ -19,9 +19,9 @@ static void check_refused_on_gpu(const char *settings, const char *cause)
  * put back afterwards. */
 static void check_pinned_policy(const char *settings, int mode)
 {
-    int thread_mode = policy_at(NULL).mode;
+    int thread_mode = policy_at(nullptr).mode;
     void *block = NOT_NULL(tarn_alloc(pool_open("%s,kind=pinned,%s", gpu.name, settings), MIB));
-    CHECK_EQ(policy_at(NULL).mode, thread_mode);
+    CHECK_EQ(policy_at(nullptr).mode, thread_mode);
     if (region_of(block).backend == TARN_BACKEND_CUDA) {
         CHECK_EQ(policy_at(block).mode, mode);
         CHECK_EQ(policy_at(block).nodes[0], 1);
@@ -35,7 +35,7 @@ TEST(a_pointer_has_the_identity_of_its_gpu)
     gpu_require();
     REQUIRE_OK(tarn_device_get_info(gpu.device, &info));
     CHECK(info.pci.is_known);
-    CHECK(memcmp(info.uuid, (uint8_t[16]){0}, sizeof info.uuid) != 0);
+    CHECK(memcmp(info.uuid, (uint8_t[16]){}, sizeof info.uuid) != 0);
 
     char *block = NOT_NULL(tarn_alloc(pool_open("%s", gpu.name), 4096));
     uint64_t calls = gpu.fake ? gpu.fake->read().total_calls : 0;

@@ -180,9 +180,8 @@ TEST(an_allocation_in_a_capture_fails_rather_than_wait)
     release_and_drain(pool, stream, id);
 }
 
-static void make_every_kind_of_call(void *context, unsigned index)
+static void make_every_kind_of_call(void *context, unsigned)
 {
-    (void)index;
     tarn_pool *pool = context;
     test_stream own = gpu_stream_open();
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

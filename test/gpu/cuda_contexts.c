@@ -6,7 +6,7 @@
 
 static CUcontext current_context(void)
 {
-    CUcontext context = NULL;
+    CUcontext context = nullptr;
     CHECK_CUDA(cuCtxGetCurrent(&context));
     return context;
 }
@@ -49,11 +49,11 @@ TEST(the_callers_context_and_capture_mode_are_left_as_they_were)
     gpu_require();
     CUcontext context = own_context();
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        use_every_path(settings[i], NULL);
+        use_every_path(settings[i], nullptr);
         CHECK_CUDA(cuCtxPushCurrent(context));
         use_every_path(settings[i], context);
         CHECK_CUDA(cuCtxPopCurrent(&context));
-        CHECK(current_context() == NULL);
+        CHECK(current_context() == nullptr);
     }
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
     CHECK_CUDA(cuThreadExchangeStreamCaptureMode(&mode));
@@ -68,7 +68,7 @@ TEST(a_driver_error_keeps_its_code_and_the_callers_context)
     CHECK_FAILS(tarn_alloc(pool, MIB), TARN_ERROR_PROVIDER);
     CHECK_ERROR_SAYS("CUDA_ERROR_ECC_UNCORRECTABLE");
     CHECK_ERROR_SAYS("214");
-    CHECK(current_context() == NULL);
+    CHECK(current_context() == nullptr);
 }
 
 TEST(a_runtimes_own_context_can_be_adopted)
@@ -77,11 +77,11 @@ TEST(a_runtimes_own_context_can_be_adopted)
     CUcontext context = own_context();
     tarn_device *device;
     tarn_provider *provider;
-    CHECK_STATUS(tarn_device_adopt(TARN_BACKEND_CUDA, NULL, NULL, &device),
+    CHECK_STATUS(tarn_device_adopt(TARN_BACKEND_CUDA, nullptr, nullptr, &device),
                  TARN_ERROR_INVALID_ARGUMENT);
-    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_CUDA, context, NULL, &device));
-    REQUIRE_OK(tarn_provider_create(device, NULL, &provider));
-    tarn_pool *pool = pool_create(provider, (tarn_pool_options){0});
+    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_CUDA, context, nullptr, &device));
+    REQUIRE_OK(tarn_provider_create(device, nullptr, &provider));
+    tarn_pool *pool = pool_create(provider, (tarn_pool_options){});
     CHECK_OK(tarn_provider_destroy(provider));
     CHECK_OK(tarn_device_close(device));
 
@@ -92,7 +92,7 @@ TEST(a_runtimes_own_context_can_be_adopted)
 
 static CUstream stream_in(CUcontext context)
 {
-    CUstream stream = NULL;
+    CUstream stream = nullptr;
     CHECK_CUDA(cuCtxPushCurrent(context));
     CHECK_CUDA(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     CHECK_CUDA(cuCtxPopCurrent(&context));
@@ -107,7 +107,7 @@ TEST(closing_an_adopted_device_ends_its_frees_in_other_devices_pools)
     CUstream native = stream_in(context);
     tarn_device *device;
     tarn_stream *stream;
-    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_CUDA, context, NULL, &device));
+    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_CUDA, context, nullptr, &device));
     REQUIRE_OK(tarn_stream_attach(device, native, &stream));
     CHECK_OK(tarn_free_async(NOT_NULL(tarn_alloc(pool, MIB)), stream));
     CHECK_OK(tarn_stream_detach(stream));
@@ -152,7 +152,7 @@ TEST(a_device_that_does_not_exist_is_refused)
 ISOLATED_TEST(a_driver_that_finds_no_device_counts_as_no_driver)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    const fake_gpu_control *fake = library ? dlsym(library, FAKE_GPU_CONTROL_SYMBOL) : NULL;
+    const fake_gpu_control *fake = library ? dlsym(library, FAKE_GPU_CONTROL_SYMBOL) : nullptr;
     if (!fake)
         test_skip("needs the fake driver");
     fake->set_device_count(0);
@@ -188,5 +188,5 @@ ISOLATED_TEST(the_driver_ruins_a_capture_unless_the_thread_is_relaxed)
     CHECK_EQ(cuda.cuEventQuery(event), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CHECK_EQ(cuda.cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     CHECK_CUDA(cuEventDestroy(event));
-    CHECK_CUDA(cuCtxPopCurrent(&(CUcontext){NULL}));
+    CHECK_CUDA(cuCtxPopCurrent(&(CUcontext){nullptr}));
 }

@@ -86,7 +86,7 @@ static void visit(void *block, size_t size, uint32_t value, bool checking, CUstr
     uint64_t cycles = checking ? DAWDLE_CYCLES : 0;
     CUdeviceptr counters = checking ? run.tally : 0;
     void *arguments[] = {&block, &count, &value, &cycles, &counters};
-    IN_CONTEXT(cuLaunchKernel(run.visit, GRID, 1, 1, THREADS, 1, 1, 0, stream, arguments, NULL));
+    IN_CONTEXT(cuLaunchKernel(run.visit, GRID, 1, 1, THREADS, 1, 1, 0, stream, arguments, nullptr));
     run.checks_launched += checking;
 }
 
@@ -121,9 +121,8 @@ static void use_one_block(const worker *self, enum way way, size_t size, size_t 
         CHECK_OK(tarn_free_async(block, home.handle));
 }
 
-static void work(void *unused, unsigned index)
+static void work(void *, unsigned index)
 {
-    (void)unused;
     uint64_t random = test_seed() + index;
     for (unsigned round = 0; round < ROUNDS_EACH && !test_has_failed(); round++) {
         enum way way = (enum way)random_below(&random, WAY_COUNT);
@@ -145,9 +144,8 @@ static void wait_for_workers(void)
         gpu.vendor->stream_synchronize(run.workers[i / 2].streams[i % 2].native);
 }
 
-static void tear_down(void *unused)
+static void tear_down(void *)
 {
-    (void)unused;
     wait_for_workers();
     for (size_t i = 0; i < WORKERS; i++)
         IN_CONTEXT(cuEventDestroy(run.workers[i].stamped));
@@ -167,18 +165,18 @@ static void set_up(const char *settings, bool ordered)
     REQUIRE(!test_has_failed());
     IN_CONTEXT(cuModuleGetFunction(&run.visit, run.module, "visit"));
     IN_CONTEXT(cuMemAlloc(&run.tally, sizeof(tally)));
-    gpu.vendor->copy((void *)run.tally, &(tally){0}, sizeof(tally));
+    gpu.vendor->copy((void *)run.tally, &(tally){}, sizeof(tally));
     for (size_t i = 0; i < WORKERS; i++) {
         run.workers[i].streams[0] = gpu_stream();
         run.workers[i].streams[1] = gpu_stream();
         IN_CONTEXT(cuEventCreate(&run.workers[i].stamped, CU_EVENT_DISABLE_TIMING));
     }
-    test_defer(tear_down, NULL);
+    test_defer(tear_down, nullptr);
 }
 
 static uint32_t count_wrong_words(void)
 {
-    tally found = {0};
+    tally found = {};
     wait_for_workers();
     gpu.vendor->copy(&found, (void *)run.tally, sizeof found);
     CHECK_EQ(found.checked_blocks, run.checks_launched);
@@ -190,7 +188,7 @@ static uint32_t count_wrong_words(void)
 static uint32_t stress(const char *settings, bool ordered)
 {
     set_up(settings, ordered);
-    threads_run(WORKERS, work, NULL);
+    threads_run(WORKERS, work, nullptr);
     return count_wrong_words();
 }
 
@@ -225,7 +223,7 @@ static void capture_and_replay(const char *settings)
 
     gpu.vendor->capture_begin(stream);
     CHECK_OK(tarn_stream_capture_id(capturer.streams[0].handle, &id));
-    thread_group others = threads_start(WORKERS, work, NULL);
+    thread_group others = threads_start(WORKERS, work, nullptr);
     for (unsigned i = 0; i < CAPTURED_BLOCKS; i++) {
         use_one_block(&capturer, SAME_STREAM, random_block_size(&random), 0);
         sleep_ms(1);
@@ -234,9 +232,9 @@ static void capture_and_replay(const char *settings)
     CUgraph graph = cuda_capture_end(stream);
     REQUIRE(!test_has_failed());
 
-    CUgraphExec executable = NULL;
+    CUgraphExec executable = nullptr;
     IN_CONTEXT(cuGraphInstantiateWithFlags(&executable, graph, 0));
-    others = threads_start(WORKERS, work, NULL);
+    others = threads_start(WORKERS, work, nullptr);
     for (unsigned i = 0; i < REPLAYS; i++)
         IN_CONTEXT(cuGraphLaunch(executable, stream));
     threads_join(others);

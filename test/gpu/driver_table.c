@@ -34,7 +34,7 @@ static int last_byte(void *base, size_t size)
 
 static void *map_piece(uint64_t piece, size_t size)
 {
-    void *base = NULL;
+    void *base = nullptr;
     REQUIRE_OK(DEVICE_CALL(gpu.device, reserve, size, size, &base));
     REQUIRE_OK(DEVICE_CALL(gpu.device, map, base, size, piece));
     REQUIRE_OK(DEVICE_CALL(gpu.device, allow, base, size));
@@ -53,11 +53,11 @@ TEST(an_importer_reads_and_answers)
     const char *file = getenv(OFFER_VARIABLE);
     struct offer offer;
     uint64_t piece = 0;
-    void *base = NULL;
+    void *base = nullptr;
     if (!file)
         test_skip("runs only as another test's second process");
     gpu_require();
-    REQUIRE(pread((int)strtol(file, NULL, 10), &offer, sizeof offer, 0) == sizeof offer);
+    REQUIRE(pread((int)strtol(file, nullptr, 10), &offer, sizeof offer, 0) == sizeof offer);
     if (offer.is_piece) {
         REQUIRE_OK(
             DEVICE_CALL(gpu.device, piece_import, offer.grant.descriptor, offer.size, &piece));
@@ -76,7 +76,7 @@ TEST(an_importer_reads_and_answers)
 /* The importer gets the descriptor under another number, as it would over a socket. */
 static void check_importer_answers(struct offer offer, void *base)
 {
-    char *arguments[] = {"importer", "--spec", gpu.name, "an_importer_reads_and_answers", NULL};
+    char *arguments[] = {"importer", "--spec", gpu.name, "an_importer_reads_and_answers", nullptr};
     char number[16];
     int file = memfd_create("offer", 0);
     int status = -1;
@@ -86,7 +86,7 @@ static void check_importer_answers(struct offer offer, void *base)
     REQUIRE(write(file, &offer, sizeof offer) == sizeof offer);
     snprintf(number, sizeof number, "%d", file);
     setenv(OFFER_VARIABLE, number, 1);
-    CHECK_EQ(posix_spawn(&child, "/proc/self/exe", NULL, NULL, arguments, environ), 0);
+    CHECK_EQ(posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, arguments, environ), 0);
     unsetenv(OFFER_VARIABLE);
     CHECK_EQ(waitpid(child, &status, 0), child);
     CHECK_EQ(status, 0);
@@ -98,7 +98,7 @@ static void check_importer_answers(struct offer offer, void *base)
 
 static void *export_new_grant(struct offer *offer)
 {
-    void *base = NULL;
+    void *base = nullptr;
     REQUIRE_OK(DEVICE_CALL(gpu.device, alloc, &plain, offer->size, 512, &base));
     REQUIRE_OK(device_fill(gpu.device, base, SENT, offer->size));
     REQUIRE_OK(DEVICE_CALL(gpu.device, export_grant, base, &offer->grant));
@@ -146,12 +146,12 @@ TEST(a_piece_is_shared_with_another_process)
 TEST(timers_measure_the_work_between_them)
 {
     const uint64_t duration = 5000000;
-    void *start = NULL;
-    void *end = NULL;
+    void *start = nullptr;
+    void *end = nullptr;
     uint64_t elapsed = 0;
     gpu_require();
     test_stream stream = gpu_stream();
-    void *base = NULL;
+    void *base = nullptr;
     REQUIRE_OK(DEVICE_CALL(gpu.device, alloc, &plain, 8 * MIB, 512, &base));
     REQUIRE_OK(DEVICE_CALL(gpu.device, timer_create, &start));
     REQUIRE_OK(DEVICE_CALL(gpu.device, timer_create, &end));

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 /* More than a copy through the host moves at once, and odd. */
-#define SIZE (4 * MIB + 3)
+constexpr size_t SIZE = 4 * MIB + 3;
 
 static const tarn_memory_kind gpu_kinds[] = {TARN_KIND_DEVICE, TARN_KIND_PINNED, TARN_KIND_SHARED};
 
@@ -40,7 +40,7 @@ static char *foreign_block(tarn_memory_kind kind, size_t size)
 
 static void check_only_the_driver_knows(const char *base, size_t size, tarn_memory_kind kind)
 {
-    tarn_pointer_info info = {0};
+    tarn_pointer_info info = {};
     CHECK_STATUS(tarn_query(base, &info), TARN_ERROR_UNKNOWN_POINTER);
     REQUIRE_OK(tarn_query_driver(base + 57, &info));
     CHECK_EQ(info.kind, kind);
@@ -55,7 +55,7 @@ ISOLATED_TEST(asking_loads_no_driver)
 {
     const char *const drivers[] = {"libcuda.so.1", "libamdhip64.so.5", "libamdhip64.so.6",
                                    "libamdhip64.so.7", "libze_loader.so.1"};
-    tarn_pointer_info info = {0};
+    tarn_pointer_info info = {};
     char copy[sizeof drivers];
     CHECK_STATUS(tarn_query_driver(&info, &info), TARN_ERROR_UNKNOWN_POINTER);
     CHECK_OK(tarn_copy(copy, drivers, sizeof copy));
@@ -65,7 +65,7 @@ ISOLATED_TEST(asking_loads_no_driver)
 
 ISOLATED_TEST(device_memory_from_before_tarn_started_is_never_taken_for_the_hosts)
 {
-    tarn_pointer_info info = {0};
+    tarn_pointer_info info = {};
     char byte = 0;
     CHECK_STATUS(tarn_query_driver(&byte, &info), TARN_ERROR_UNKNOWN_POINTER);
     gpu_load();
@@ -91,13 +91,13 @@ ISOLATED_TEST(device_memory_from_before_tarn_started_is_never_taken_for_the_host
 
 TEST(the_driver_names_each_kind_and_disowns_ordinary_memory)
 {
-    tarn_pointer_info info = {0};
+    tarn_pointer_info info = {};
     gpu_require();
     for (size_t i = 0; i < COUNT_OF(gpu_kinds); i++)
         check_only_the_driver_knows(foreign_block(gpu_kinds[i], 2 * MIB), 2 * MIB, gpu_kinds[i]);
     CHECK_STATUS(tarn_query_driver(&info, &info), TARN_ERROR_UNKNOWN_POINTER);
     CHECK_STATUS(tarn_query_driver(test_scratch(MIB), &info), TARN_ERROR_UNKNOWN_POINTER);
-    CHECK_STATUS(tarn_query_driver(NULL, &info), TARN_ERROR_UNKNOWN_POINTER);
+    CHECK_STATUS(tarn_query_driver(nullptr, &info), TARN_ERROR_UNKNOWN_POINTER);
 
     REQUIRE_OK(tarn_query_driver(NOT_NULL(tarn_alloc(pool_open("%s", gpu.name), MIB)), &info));
     CHECK_EQ(info.kind, TARN_KIND_DEVICE);
@@ -146,7 +146,7 @@ TEST(copies_and_fills_work_on_every_sort_of_memory)
     size_t count = add_own_blocks(blocks);
     for (size_t i = 0; i < COUNT_OF(gpu_kinds); i++)
         blocks[count++] = foreign_block(gpu_kinds[i], SIZE);
-    check_every_direction(blocks, count, NULL);
+    check_every_direction(blocks, count, nullptr);
     for (size_t i = 0; i < count; i++) {
         char seen[3] = "";
         CHECK_OK(tarn_fill(blocks[i], 'a', SIZE));
@@ -169,10 +169,10 @@ TEST(copying_or_filling_nothing_needs_no_memory)
 {
     gpu_require();
     test_stream stream = gpu_stream();
-    CHECK_OK(tarn_fill(NULL, 0, 0));
-    CHECK_OK(tarn_fill_async(NULL, 0, 0, stream.handle));
-    CHECK_OK(tarn_copy_async(NULL, NULL, 0, stream.handle));
-    CHECK_STATUS(tarn_fill_async(NULL, 0, 1, stream.handle), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_OK(tarn_fill(nullptr, 0, 0));
+    CHECK_OK(tarn_fill_async(nullptr, 0, 0, stream.handle));
+    CHECK_OK(tarn_copy_async(nullptr, nullptr, 0, stream.handle));
+    CHECK_STATUS(tarn_fill_async(nullptr, 0, 1, stream.handle), TARN_ERROR_INVALID_ARGUMENT);
 }
 
 TEST(stream_forms_queue_behind_earlier_work)
@@ -210,8 +210,8 @@ TEST(a_range_that_leaves_its_memory_is_refused)
     }
     CHECK_STATUS(tarn_fill(leave_idle(pool, MIB), 0, 1), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_STATUS(tarn_fill(plain, 0, SIZE_MAX), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_copy(plain, NULL, 1), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_OK(tarn_copy(NULL, NULL, 0));
+    CHECK_STATUS(tarn_copy(plain, nullptr, 1), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_OK(tarn_copy(nullptr, nullptr, 0));
 }
 
 TEST(wrapped_memory_is_copied_within_its_bounds_and_with_no_question_to_the_driver)
@@ -219,7 +219,7 @@ TEST(wrapped_memory_is_copied_within_its_bounds_and_with_no_question_to_the_driv
     gpu_require();
     char *base = foreign_block(TARN_KIND_DEVICE, MIB);
     char *host = NOT_NULL(tarn_alloc(pool_open("host"), 100));
-    tarn_device *home = gpu.vendor->adopt ? gpu.vendor->adopt() : NULL;
+    tarn_device *home = gpu.vendor->adopt ? gpu.vendor->adopt() : nullptr;
     REQUIRE_OK(tarn_wrap(base, 100, &(tarn_wrap_options){.device = home ? home : gpu.device}));
     close_device(home);
     uint64_t questions = gpu.fake ? gpu_calls(FAKE_CALL_POINTER) : 0;
@@ -254,18 +254,18 @@ TEST(copies_cross_between_vendors)
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         blocks[i] = NOT_NULL(tarn_alloc(
             pool_open("%s:0,kind=%s", i % 2 ? "hip" : "cuda", i < 2 ? "device" : "shared"), SIZE));
-    check_every_direction(blocks, COUNT_OF(blocks), NULL);
+    check_every_direction(blocks, COUNT_OF(blocks), nullptr);
 }
 
 static void check_capabilities(const char *name, tarn_device *device)
 {
     tarn_capabilities has;
-    tarn_provider *provider = NULL;
+    tarn_provider *provider = nullptr;
     tarn_provider_info memory;
     REQUIRE_OK(tarn_device_get_capabilities(device, &has));
     CHECK_EQ(has.streams, strcmp(name, "host") != 0);
     for (tarn_memory_kind kind = TARN_KIND_HOST; kind <= TARN_KIND_SHARED_READ_ONLY; kind++) {
-        provider = NULL;
+        provider = nullptr;
         CHECK_STATUS(
             tarn_provider_create(device, &(tarn_provider_options){.kind = kind}, &provider),
             has.kinds[kind] ? TARN_OK : TARN_ERROR_UNSUPPORTED);

@@ -108,17 +108,18 @@ TEST(a_device_is_adopted_by_its_number_and_has_the_runtimes_identity)
     gpu_require();
     int last = last_device();
     tarn_device *device;
-    CHECK_STATUS(tarn_device_adopt(TARN_BACKEND_HIP, &last, NULL, &device),
+    CHECK_STATUS(tarn_device_adopt(TARN_BACKEND_HIP, &last, nullptr, &device),
                  TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_device_adopt(TARN_BACKEND_HIP, NULL, (void *)((uintptr_t)last + 1), &device),
-                 TARN_ERROR_INVALID_ARGUMENT);
-    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_HIP, NULL, (void *)(uintptr_t)last, &device));
+    CHECK_STATUS(
+        tarn_device_adopt(TARN_BACKEND_HIP, nullptr, (void *)((uintptr_t)last + 1), &device),
+        TARN_ERROR_INVALID_ARGUMENT);
+    REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_HIP, nullptr, (void *)(uintptr_t)last, &device));
 
     tarn_device_info info;
     tarn_provider *provider;
     REQUIRE_OK(tarn_device_get_info(device, &info));
-    REQUIRE_OK(tarn_provider_create(device, NULL, &provider));
-    tarn_pool *pool = pool_create(provider, (tarn_pool_options){0});
+    REQUIRE_OK(tarn_provider_create(device, nullptr, &provider));
+    tarn_pool *pool = pool_create(provider, (tarn_pool_options){});
     CHECK_OK(tarn_provider_destroy(provider));
     CHECK_OK(tarn_device_close(device));
     CHECK_EQ(region_of(NOT_NULL(tarn_calloc(pool, 1, MIB))).device_ordinal, last);
@@ -142,7 +143,7 @@ TEST(each_device_gets_its_own_memory)
         NOT_NULL(tarn_calloc(pool, 1, MIB));
         CHECK_EQ(gpu.fake->read().device_bytes[ordinal], stats_of(pool).reserved_bytes);
     }
-    CHECK_STATUS(tarn_pool_open("hip:999", &(tarn_pool *){NULL}), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_pool_open("hip:999", &(tarn_pool *){nullptr}), TARN_ERROR_INVALID_ARGUMENT);
 }
 
 static bool grows_a_range(const char *device)
@@ -212,9 +213,9 @@ ISOLATED_TEST(a_runtime_that_finds_no_device_counts_as_no_driver)
     const fake_gpu_control *fake = dlsym(library, FAKE_GPU_CONTROL_SYMBOL);
     if (fake)
         fake->set_device_count(0);
-    else if (hip.hipGetDeviceCount(&(int){0}) == hipSuccess)
+    else if (hip.hipGetDeviceCount(&(int){}) == hipSuccess)
         test_skip("there is a device");
-    CHECK_STATUS(tarn_pool_open("hip:0", &(tarn_pool *){NULL}), TARN_ERROR_NO_DRIVER);
+    CHECK_STATUS(tarn_pool_open("hip:0", &(tarn_pool *){nullptr}), TARN_ERROR_NO_DRIVER);
     CHECK_ERROR_SAYS("no usable HIP runtime: hipGetDeviceCount failed");
     leave_idle(pool_open("host"), 64);
 }
@@ -222,7 +223,7 @@ ISOLATED_TEST(a_runtime_that_finds_no_device_counts_as_no_driver)
 TEST(pinned_memory_refuses_to_be_interleaved)
 {
     char spec[64];
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     gpu_require();
     snprintf(spec, sizeof spec, "%s,kind=pinned,numa=interleave", gpu.name);
     CHECK_STATUS(tarn_pool_open(spec, &pool), TARN_ERROR_UNSUPPORTED);

@@ -57,7 +57,7 @@ TEST(an_event_is_not_reset_under_a_list_that_has_yet_to_wait_for_it)
     test_stream first = gpu_stream();
     test_stream second = gpu_stream();
     tarn_pool *pool = pool_open("%s,limit=64M", gpu.name);
-    fake_work holding_up = gpu.fake->launch(second.native, NULL, 0);
+    fake_work holding_up = gpu.fake->launch(second.native, nullptr, 0);
     fake_work awaited = use_and_free_on(pool, 48 * MIB, first);
     use_and_free_on(pool, 48 * MIB, second);
     CHECK(gpu.fake->is_ordered_before(awaited, second.native));
@@ -125,8 +125,8 @@ TEST(there_is_no_default_stream)
     gpu_require();
     tarn_stream *stream;
     void *block = NOT_NULL(tarn_alloc(pool_open("%s", gpu.name), MIB));
-    CHECK_STATUS(tarn_stream_attach(gpu.device, NULL, &stream), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_free_after_native(block, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_stream_attach(gpu.device, nullptr, &stream), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_STATUS(tarn_free_after_native(block, nullptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("no default stream");
     CHECK_OK(tarn_free(block));
 }

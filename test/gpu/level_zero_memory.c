@@ -160,7 +160,7 @@ static void destroy_context(void *context)
 static ze_context_handle_t own_context(void)
 {
     ze_context_desc_t description = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-    ze_context_handle_t context = NULL;
+    ze_context_handle_t context = nullptr;
     REQUIRE(CHECK_ZE(zeContextCreate(level_zero.driver, &description, &context)));
     test_defer(destroy_context, context);
     return context;
@@ -176,8 +176,8 @@ static void use_adopted(ze_context_handle_t context, const tarn_device *opened)
     CHECK_EQ(info_of(device).ordinal, wanted.ordinal);
     CHECK_EQ(info_of(device).sub_device, wanted.sub_device);
 
-    REQUIRE_OK(tarn_provider_create(device, NULL, &provider));
-    tarn_pool *pool = pool_create(provider, (tarn_pool_options){0});
+    REQUIRE_OK(tarn_provider_create(device, nullptr, &provider));
+    tarn_pool *pool = pool_create(provider, (tarn_pool_options){});
     CHECK_OK(tarn_provider_destroy(provider));
     void *block = NOT_NULL(tarn_calloc(pool, 1, MIB));
     CHECK(region_of(block).native_context == context);
@@ -205,9 +205,9 @@ TEST(adoption_needs_a_context_and_a_listed_device)
     gpu_require();
     tarn_device_info info = info_of(gpu.device);
     tarn_device *device;
-    CHECK_STATUS(tarn_device_adopt(info.backend, info.native_context, NULL, &device),
+    CHECK_STATUS(tarn_device_adopt(info.backend, info.native_context, nullptr, &device),
                  TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_STATUS(tarn_device_adopt(info.backend, NULL, info.native_device, &device),
+    CHECK_STATUS(tarn_device_adopt(info.backend, nullptr, info.native_device, &device),
                  TARN_ERROR_INVALID_ARGUMENT);
     CHECK_STATUS(tarn_device_adopt(info.backend, info.native_context, &info, &device),
                  TARN_ERROR_INVALID_ARGUMENT);

@@ -61,7 +61,8 @@ static void look_up(void *context, unsigned index)
         size_t i = (round * 7 + index) % COUNT_OF(known->addresses);
         tarn_pointer_info info;
         wrong += tarn_pool_of(known->addresses[i]) != known->owners[i];
-        wrong += (tarn_query(known->addresses[i], &info) == TARN_OK) != (known->owners[i] != NULL);
+        wrong +=
+            (tarn_query(known->addresses[i], &info) == TARN_OK) != (known->owners[i] != nullptr);
     }
     CHECK_EQ(wrong, 0);
 }
@@ -74,7 +75,7 @@ TEST(lookups_call_no_driver_even_when_they_miss)
     char on_stack = 0;
     for (size_t i = 0; i < COUNT_OF(known->addresses); i++) {
         known->addresses[i] = (char *)NOT_NULL(tarn_alloc(pool, 1 + i * i)) + i % 2 * i;
-        known->owners[i] = i % 5 ? pool : NULL;
+        known->owners[i] = i % 5 ? pool : nullptr;
         if (!known->owners[i])
             known->addresses[i] = i % 2 ? &on_stack : (char *)known;
     }
@@ -215,7 +216,7 @@ ISOLATED_TEST(frees_succeed_after_the_driver_has_shut_down)
     gpu_require_fake();
     gpu_waive_audit();
     tarn_provider *provider;
-    REQUIRE_OK(tarn_provider_create(gpu.device, NULL, &provider));
+    REQUIRE_OK(tarn_provider_create(gpu.device, nullptr, &provider));
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         REQUIRE_OK(tarn_pool_create(provider, &(tarn_pool_options){.settings = settings[i]},
                                     &left_for_exit.pools[i]));

@@ -74,7 +74,7 @@ static void check_blocks(int device, char **blocks, bool expected)
 
 TEST(a_query_tells_access_from_atomics_and_asks_the_driver_once)
 {
-    tarn_device *host = NULL;
+    tarn_device *host = nullptr;
     open_devices();
     REQUIRE_OK(tarn_device_open("host", &host));
     test_defer(close_device, host);
@@ -247,7 +247,7 @@ TEST(reach_follows_the_kind_and_sees_through_a_wrap)
     CHECK(!tarn_says_reachable(devices[0], NOT_NULL(tarn_alloc(pool_open("host"), 64))));
     CHECK_STATUS(tarn_can_reach(devices[0], plain, &can_reach), TARN_ERROR_UNKNOWN_POINTER);
 
-    REQUIRE_OK(tarn_wrap(block, block_size, NULL));
+    REQUIRE_OK(tarn_wrap(block, block_size, nullptr));
     test_defer(unwrap, block);
     REQUIRE_OK(tarn_wrap(plain, sizeof plain, &(tarn_wrap_options){.device = devices[0]}));
     test_defer(unwrap, plain);

@@ -4,7 +4,7 @@
 #include "support/random.h"
 #include "support/workers.h"
 
-#define THREADS 6
+constexpr int THREADS = 6;
 
 struct contest {
     tarn_pool *pool;
@@ -15,7 +15,7 @@ static void fill_the_device(void *context, unsigned index)
 {
     struct contest *contest = context;
     uint64_t random = test_seed() + index;
-    void *blocks[4] = {0};
+    void *blocks[4] = {};
 
     for (size_t round = 0; round < ROUNDS(4000); round++) {
         void **block = &blocks[random_below(&random, COUNT_OF(blocks))];

@@ -43,7 +43,7 @@ TEST(reuse_on_the_same_stream_records_and_waits_for_nothing)
     tarn_pool *pool = pool_open("%s", gpu.name);
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         void *block = NOT_NULL(tarn_alloc_async(pool, sizes[i], stream.handle));
-        fake_gpu_state before = gpu.fake ? gpu.fake->read() : (fake_gpu_state){0};
+        fake_gpu_state before = gpu.fake ? gpu.fake->read() : (fake_gpu_state){};
         for (int round = 0; round < 1000; round++) {
             CHECK_OK(tarn_free_async(block, stream.handle));
             REQUIRE(tarn_alloc_async(pool, sizes[i], stream.handle) == block);
@@ -94,7 +94,7 @@ TEST(a_block_freed_on_a_stream_cannot_be_freed_again)
         check_drains_once_done(pool);
     }
     CHECK_STATUS(tarn_free_async(&stream, stream.handle), TARN_ERROR_UNKNOWN_POINTER);
-    CHECK_OK(tarn_free_async(NULL, stream.handle));
+    CHECK_OK(tarn_free_async(nullptr, stream.handle));
 }
 
 TEST(a_marked_block_waits_for_both_streams)
@@ -146,7 +146,7 @@ TEST(a_mark_ends_with_its_block)
     CHECK_OK(tarn_stream_flush(stream.handle));
     check_drains(pool);
 
-    gpu.fake->launch(stream.native, NULL, 0);
+    gpu.fake->launch(stream.native, nullptr, 0);
     leave_idle(pool, MIB);
     check_drains(pool);
 }
@@ -189,10 +189,10 @@ TEST(the_default_stream_orders_frees_too)
     tarn_pool *pool = open_on_fake("");
     if (gpu.vendor->has_exclusive_streams)
         test_skip("the driver has no default stream");
-    test_stream stream = {0};
+    test_stream stream = {};
     tarn_stream *again;
-    REQUIRE_OK(tarn_stream_attach(gpu.device, NULL, &stream.handle));
-    REQUIRE_OK(tarn_stream_attach(gpu.device, NULL, &again));
+    REQUIRE_OK(tarn_stream_attach(gpu.device, nullptr, &stream.handle));
+    REQUIRE_OK(tarn_stream_attach(gpu.device, nullptr, &again));
     CHECK(again == stream.handle);
     CHECK_OK(tarn_stream_detach(again));
     REQUIRE_OK(tarn_stream_attach(gpu.device, (void *)1, &again)); /* its other name */

@@ -16,7 +16,7 @@ static void destroy(void *tuner)
 static tarn_tuner *tuner_with(tarn_tuner_options options)
 {
     tarn_pool *pools[] = {pool_open("%s", gpu.name), pool_open("%s,kind=pinned", gpu.name)};
-    tarn_tuner *tuner = NULL;
+    tarn_tuner *tuner = nullptr;
     REQUIRE_OK(tarn_tuner_create(pools, CANDIDATES, &options, &tuner));
     test_defer(destroy, tuner);
     return tuner;
@@ -38,7 +38,7 @@ static tarn_candidate_info known(tarn_tuner *tuner, uint64_t key, size_t candida
 
 static size_t spend_on(tarn_tuner *tuner, uint64_t key, test_stream stream, size_t count)
 {
-    tarn_pick pick = {0};
+    tarn_pick pick = {};
     while (count-- > 0) {
         pick = pick_on(tuner, key, stream);
         CHECK(!pick.wants_time);
@@ -61,7 +61,7 @@ TEST(events_time_real_work)
 {
     gpu_require();
     test_stream stream = gpu_stream();
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     for (size_t i = 0; i < TRIALS; i++) {
         tarn_pick pick = pick_on(tuner, 0, stream);
         void *block = NOT_NULL(tarn_alloc_async(pick.pool, MIB, stream.handle));
@@ -77,8 +77,8 @@ TEST(times_are_collected_by_a_later_pick_which_never_waits)
 {
     gpu_require_fake();
     test_stream stream = gpu_stream();
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
-    fake_work held = gpu.fake->launch(stream.native, NULL, 0);
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
+    fake_work held = gpu.fake->launch(stream.native, nullptr, 0);
     spend_on(tuner, 1, stream, TRIALS);
     CHECK_EQ(spend_on(tuner, 0, stream, TRIALS + 1), 0);
 
@@ -103,8 +103,8 @@ TEST(a_stalled_stream_does_not_hide_another_and_may_be_gone_by_the_time_it_ends)
     gpu_require_fake();
     test_stream stalled = gpu_stream_open();
     test_stream stream = gpu_stream();
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
-    gpu.fake->launch(stalled.native, NULL, 0);
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
+    gpu.fake->launch(stalled.native, nullptr, 0);
     spend_on(tuner, 1, stalled, TRIALS);
     spend_on(tuner, 0, stream, TRIALS);
     gpu.vendor->stream_synchronize(stream.native);
@@ -119,7 +119,7 @@ TEST(starting_again_leaves_out_what_came_before)
 {
     gpu_require_fake();
     test_stream streams[] = {gpu_stream(), gpu_stream()};
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     for (size_t i = 0; i < TRIALS; i++) {
         tarn_pick pick = pick_on(tuner, 0, streams[0]);
         test_stream own = streams[pick.candidate];
@@ -135,7 +135,7 @@ TEST(without_events_the_caller_is_asked_for_times)
 {
     gpu_require_fake();
     test_stream stream = gpu_stream();
-    tarn_tuner *tuner = tuner_with((tarn_tuner_options){0});
+    tarn_tuner *tuner = tuner_with((tarn_tuner_options){});
     gpu.fake->fail(FAKE_CALL_EVENT_CREATE, 0, 1000, FAKE_OUT_OF_MEMORY);
     for (size_t i = 0; i < TRIALS; i++) {
         tarn_pick pick = pick_on(tuner, 0, stream);
@@ -154,7 +154,7 @@ TEST(load_lasts_until_the_device_is_done)
     for (size_t i = 0; i < CANDIDATES; i++) {
         tarn_pick pick = pick_on(tuner, 0, streams[i]);
         CHECK_EQ(pick.candidate, i);
-        work[i] = gpu.fake->launch(streams[i].native, NULL, 0);
+        work[i] = gpu.fake->launch(streams[i].native, nullptr, 0);
         CHECK_OK(tarn_tuner_finish(&pick, 0));
     }
     gpu.fake->complete(work[1]);
@@ -168,7 +168,7 @@ TEST(events_stay_few_when_work_never_ends_or_is_never_finished)
     gpu_require_fake();
     test_stream stream = gpu_stream();
     tarn_tuner *tuner = tuner_with((tarn_tuner_options){.resample_interval = 1, .max_pending = 4});
-    gpu.fake->launch(stream.native, NULL, 0);
+    gpu.fake->launch(stream.native, nullptr, 0);
     for (size_t i = 0; i < 200; i++) {
         tarn_pick pick = pick_on(tuner, 0, stream);
         if (i >= 100)

@@ -9,7 +9,7 @@
 #include "support/random.h"
 #include "support/workers.h"
 
-#define SLOTS 96
+constexpr int SLOTS = 96;
 
 struct workload {
     tarn_pool *pool;
@@ -31,12 +31,12 @@ static void take_step(struct workload *work)
                             : tarn_alloc(work->pool, size);
         REQUIRE(*block || tarn_last_status() == TARN_ERROR_OUT_OF_MEMORY);
     } else if (choice < 10) {
-        void *resized = tarn_realloc(NULL, *block, size);
+        void *resized = tarn_realloc(nullptr, *block, size);
 
         *block = resized ? resized : *block;
     } else {
         REQUIRE_OK(tarn_free(*block));
-        *block = NULL;
+        *block = nullptr;
     }
 }
 

@@ -7,10 +7,10 @@
 static void check_refused(struct handle forged, tarn_status status)
 {
     tarn_ipc_handle bytes;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     handle_write(forged, &bytes);
-    CHECK_STATUS(tarn_ipc_open(&bytes, sizeof bytes, NULL, &ptr), status);
+    CHECK_STATUS(tarn_ipc_open(&bytes, sizeof bytes, nullptr, &ptr), status);
 }
 
 #define CHECK_FORGERY(field, value, status) \
@@ -23,7 +23,7 @@ static void check_refused(struct handle forged, tarn_status status)
 static void try_forgeries(void *bytes)
 {
     struct handle real;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     REQUIRE_OK(handle_read(bytes, sizeof real, &real));
     for (int is_cached = 0; is_cached <= 1; is_cached++) {
@@ -41,7 +41,7 @@ static void try_forgeries(void *bytes)
         CHECK_FORGERY(chain.origin.backend, TARN_BACKEND_CUDA, TARN_ERROR_INVALID_ARGUMENT);
         if (real.chain.process != getpid())
             CHECK_FORGERY(chain.ledger_descriptor, STDERR_FILENO, TARN_ERROR_STALE_HANDLE);
-        REQUIRE_OK(tarn_ipc_open(bytes, sizeof real, NULL, &ptr));
+        REQUIRE_OK(tarn_ipc_open(bytes, sizeof real, nullptr, &ptr));
         CHECK_OK(tarn_ipc_close(ptr));
     }
 }

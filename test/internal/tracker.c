@@ -4,7 +4,7 @@
 #include "support/harness.h"
 #include "support/random.h"
 
-#define MOST_RANGES 48
+constexpr int MOST_RANGES = 48;
 
 struct modelled {
     uintptr_t base;
@@ -21,13 +21,13 @@ struct model {
 /* Ranges nest, so the innermost is the shortest. */
 static struct record *model_find(const struct model *model, uintptr_t address)
 {
-    const struct modelled *best = NULL;
+    const struct modelled *best = nullptr;
 
     for (const struct modelled *r = model->ranges; r < model->ranges + model->count; r++)
         if (r->base <= address && address < r->end &&
             (!best || r->end - r->base < best->end - best->base))
             best = r;
-    return best ? best->record : NULL;
+    return best ? best->record : nullptr;
 }
 
 static bool model_allows(const struct model *model, uintptr_t base, uintptr_t end)
@@ -64,10 +64,10 @@ static bool insert_one(struct model *model)
     uintptr_t base = draw_address(model);
     size_t size = random_size(&model->random, 32);
     tarn_pointer_info info = {.region_base = (void *)base, .region_size = size};
-    struct record *record = NULL;
+    struct record *record = nullptr;
     bool is_allowed = model_allows(model, base, base + size);
 
-    REQUIRE(CHECK_STATUS(tracker_insert(&info, NULL, NULL, &record),
+    REQUIRE(CHECK_STATUS(tracker_insert(&info, nullptr, nullptr, &record),
                          is_allowed ? TARN_OK : TARN_ERROR_INVALID_ARGUMENT));
     if (is_allowed)
         model->ranges[model->count++] = (struct modelled){base, base + size, record};

@@ -40,7 +40,7 @@ TEST(sending_and_freeing_many_buffers_leaks_nothing)
         if (round == 0)
             descriptors = count_descriptors();
     }
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     CHECK_EQ(cache_stats().idle_bytes, 0);
     CHECK_EQ(imported_by_driver(), 0);
     CHECK_LE(count_descriptors(), descriptors);
@@ -160,15 +160,14 @@ TEST(what_is_open_is_never_evicted)
         }
     }
     CHECK_LE(BLOCKS * 2 * MIB, cache_stats().open_bytes);
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     threads_run(CLOSERS, check_and_close, all);
     CHECK_LE(cache_stats().idle_bytes, 16 * 2 * MIB);
     CHECK_LE(2 * MIB, cache_stats().idle_bytes);
 }
 
-static void open_and_close(void *exported, unsigned index)
+static void open_and_close(void *exported, unsigned)
 {
-    (void)index;
     for (unsigned round = 0; round < 40; round++) {
         char *ptr = must_open(exported);
 
@@ -218,10 +217,10 @@ TEST(reopening_maps_nothing_and_calls_no_driver)
     uint64_t maps = cache_stats().maps;
     tarn_ipc_options options = {.device = region_of(first).device};
     for (unsigned round = 0; round < 100; round++) {
-        void *ptr = NULL;
+        void *ptr = nullptr;
 
         REQUIRE_OK(tarn_ipc_open(&exported.handle, sizeof exported.handle,
-                                 round % 2 ? &options : NULL, &ptr));
+                                 round % 2 ? &options : nullptr, &ptr));
         CHECK(ptr == first);
         CHECK_OK(tarn_ipc_close(ptr));
     }
@@ -231,7 +230,7 @@ TEST(reopening_maps_nothing_and_calls_no_driver)
 
 ISOLATED_TEST(the_idle_limit_is_a_setting_of_the_process)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     setenv("TARN_CONF", "ipc_cache=3M", 1);
     CHECK_EQ(cache_stats().idle_limit, 3 * MIB);

@@ -30,7 +30,7 @@ ISOLATED_TEST(the_owner_is_found_by_its_uuid)
     CHECK_EQ(device.ordinal, 1);
     CHECK(memcmp(device.uuid, info.uuid, sizeof info.uuid) == 0);
     CHECK_OK(tarn_ipc_close(ptr));
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
 }
 
 ISOLATED_TEST(a_peer_of_the_owner_may_be_named_instead)
@@ -39,19 +39,19 @@ ISOLATED_TEST(a_peer_of_the_owner_may_be_named_instead)
     tarn_ipc_options options = {.device = gpu.device,
                                 .descriptors = exported.descriptors,
                                 .descriptor_count = exported.descriptor_count};
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     REQUIRE_OK(tarn_ipc_open(&exported.handle, sizeof exported.handle, &options, &ptr));
     CHECK(region_of(ptr).device == gpu.device);
     CHECK(pattern_is_at(ptr, MIB, 8));
     CHECK_OK(tarn_ipc_close(ptr));
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
 }
 
 ISOLATED_TEST(an_owner_that_is_hidden_is_a_clean_error)
 {
     message exported = import_seeing("1");
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     CHECK_STATUS(try_open(&exported, &ptr), TARN_ERROR_UNSUPPORTED);
     CHECK_ERROR_SAYS("UUID");
@@ -67,7 +67,7 @@ TEST(a_driver_that_fails_midway_leaves_nothing_mapped)
     message exported = remote_export(remote_alloc(5 * MIB));
     size_t descriptors = count_descriptors();
     bool has_pieces = exported.descriptor_count > 2;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     gpu.fake->fail(has_pieces ? FAKE_CALL_MAP : FAKE_CALL_IMPORT, has_pieces, 1,
                    FAKE_OUT_OF_MEMORY);

@@ -48,7 +48,7 @@ static tarn_status act(message *request, tarn_pool **pool)
 
 TEST(serves_an_importer)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     message request;
 
     memory_require();

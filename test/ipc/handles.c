@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-#define VERSION_AT 4
-#define BACKEND_AT 60
+constexpr int VERSION_AT = 4;
+constexpr int BACKEND_AT = 60;
 
 ISOLATED_TEST(opening_may_be_the_first_call_of_a_process)
 {
@@ -24,7 +24,7 @@ ISOLATED_TEST(opening_may_be_the_first_call_of_a_process)
     CHECK_LE(1000, info.size);
     CHECK_EQ(info.backend, region_of(ptr).backend);
     CHECK_OK(tarn_ipc_close(ptr));
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     gpu_waive_audit(); /* it began with the import mapped */
 }
 
@@ -106,14 +106,14 @@ TEST(an_import_resolves_but_is_no_block_or_wrap)
     CHECK(!is_on_gpu() || info.device == gpu.device);
     CHECK_STATUS(tarn_free(ptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("tarn_ipc_close");
-    CHECK_OK(tarn_wrap(info.region_base, info.region_size, NULL));
+    CHECK_OK(tarn_wrap(info.region_base, info.region_size, nullptr));
     CHECK_OK(tarn_unwrap(info.region_base));
     CHECK_STATUS(tarn_unwrap(info.region_base), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("tarn_ipc_close");
     CHECK_STATUS(tarn_ipc_export(ptr, &again), TARN_ERROR_UNSUPPORTED);
     CHECK_OK(tarn_ipc_close(ptr));
     CHECK_STATUS(tarn_ipc_close(ptr), TARN_ERROR_INVALID_ARGUMENT);
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     CHECK_STATUS(tarn_query(ptr, &info), TARN_ERROR_UNKNOWN_POINTER);
 }
 
@@ -123,11 +123,11 @@ TEST(damaged_handles_are_refused)
 
     const message exported = remote_export(remote_alloc(MIB));
     message damaged = exported;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     for (size_t size = 0; size <= sizeof exported.handle + 1; size++)
         if (size != sizeof exported.handle)
-            CHECK_STATUS(tarn_ipc_open(&exported.handle, size, NULL, &ptr),
+            CHECK_STATUS(tarn_ipc_open(&exported.handle, size, nullptr, &ptr),
                          TARN_ERROR_INVALID_ARGUMENT);
     for (size_t bit = 0; bit < 8 * sizeof exported.handle; bit++) {
         damaged = exported;
@@ -154,7 +154,7 @@ TEST(a_device_of_another_backend_is_refused)
     tarn_pool *host = pool_open("host,mapping=shared");
     tarn_ipc_handle handle = remote_export(remote_alloc(MIB)).handle;
     tarn_ipc_options options = {.device = tarn_pool_device(host)};
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     CHECK_STATUS(tarn_ipc_open(&handle, sizeof handle, &options, &ptr),
                  TARN_ERROR_INVALID_ARGUMENT);
@@ -181,7 +181,7 @@ TEST(memory_that_cannot_be_shared_is_refused_with_the_remedy)
         check_unexportable(tarn_alloc(pool_open("%s,kind=pinned", gpu.name), 64), "kind=device");
     }
     CHECK_STATUS(tarn_ipc_export(foreign, &handle), TARN_ERROR_UNKNOWN_POINTER);
-    REQUIRE_OK(tarn_wrap(foreign, sizeof foreign, NULL));
+    REQUIRE_OK(tarn_wrap(foreign, sizeof foreign, nullptr));
     check_unexportable(foreign, "block of a pool");
     CHECK_OK(tarn_unwrap(foreign));
     CHECK(tarn_ipc_export(leave_idle(pool_open("%s", memory_spec()), 64), &handle) != TARN_OK);
@@ -193,14 +193,14 @@ TEST(the_exporter_opens_its_own_handle_in_place)
 
     tarn_pool *outer = pool_open("%s", memory_spec());
     char *buffer = NOT_NULL(tarn_alloc(outer, 8 * MIB));
-    tarn_pool *inner = pool_create(fixed_provider(buffer, 8 * MIB), (tarn_pool_options){0});
+    tarn_pool *inner = pool_create(fixed_provider(buffer, 8 * MIB), (tarn_pool_options){});
     char *blocks[] = {NOT_NULL(tarn_alloc(outer, 100)), NOT_NULL(tarn_alloc(inner, 100))};
     tarn_ipc_handle handle;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         REQUIRE_OK(tarn_ipc_export(blocks[i] + 5, &handle));
-        REQUIRE_OK(tarn_ipc_open(&handle, sizeof handle, NULL, &ptr));
+        REQUIRE_OK(tarn_ipc_open(&handle, sizeof handle, nullptr, &ptr));
         CHECK(ptr == blocks[i] + 5);
         CHECK_OK(tarn_ipc_close(ptr));
         CHECK_STATUS(tarn_ipc_close(ptr), TARN_ERROR_INVALID_ARGUMENT);
@@ -209,5 +209,5 @@ TEST(the_exporter_opens_its_own_handle_in_place)
     tarn_pool *brief = pool_open("%s", memory_spec());
     REQUIRE_OK(tarn_ipc_export(tarn_alloc(brief, MIB), &handle));
     REQUIRE_OK(pool_destroy(brief));
-    CHECK_STATUS(tarn_ipc_open(&handle, sizeof handle, NULL, &ptr), TARN_ERROR_STALE_HANDLE);
+    CHECK_STATUS(tarn_ipc_open(&handle, sizeof handle, nullptr, &ptr), TARN_ERROR_STALE_HANDLE);
 }

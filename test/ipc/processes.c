@@ -39,14 +39,14 @@ static void check_opens(tarn_status status, void *const *ptr)
     REQUIRE_OK(status);
     CHECK(pattern_is_at(*ptr, 5 * MIB, 9));
     CHECK_OK(tarn_ipc_close(*ptr));
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
 }
 
 static void check_needs_carrying(const message *exported)
 {
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
-    CHECK_STATUS(tarn_ipc_open(&exported->handle, sizeof exported->handle, NULL, &ptr),
+    CHECK_STATUS(tarn_ipc_open(&exported->handle, sizeof exported->handle, nullptr, &ptr),
                  TARN_ERROR_UNSUPPORTED);
     CHECK_ERROR_SAYS("tarn_ipc_descriptors");
     check_opens(open_carrying(exported, &ptr), &ptr);
@@ -57,13 +57,13 @@ ISOLATED_TEST(sharing_works_without_ptrace_permission)
     remote_require("");
 
     message exported = remote_share(remote_alloc(5 * MIB), 5 * MIB, 9);
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     forbid(SYS_pidfd_getfd, 0);
     if (is_on_gpu() && exported.descriptor_count > 1)
         check_needs_carrying(&exported); /* a driver's descriptor cannot be opened afresh */
     else
-        check_opens(tarn_ipc_open(&exported.handle, sizeof exported.handle, NULL, &ptr), &ptr);
+        check_opens(tarn_ipc_open(&exported.handle, sizeof exported.handle, nullptr, &ptr), &ptr);
     forbid(SYS_openat, O_PATH);
     check_needs_carrying(&exported);
 }
@@ -100,7 +100,7 @@ TEST(the_wrong_descriptors_are_refused)
     const message exported = remote_export(remote_alloc(MIB));
     size_t descriptors = count_descriptors();
     int stranger = memfd_create("stranger", MFD_CLOEXEC);
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     for (size_t i = 0; i < exported.descriptor_count; i++) {
         message wrong = exported;
@@ -141,7 +141,7 @@ TEST(a_killed_exporter_leaves_stale_handles_and_imports_that_close)
     if (!is_on_gpu())
         CHECK(pattern_is_at(ptr, MIB, 4));
     CHECK_OK(tarn_ipc_close(ptr));
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     CHECK_STATUS(try_open(&exported, &ptr), TARN_ERROR_STALE_HANDLE);
 }
 
@@ -153,7 +153,7 @@ TEST(a_dead_exporters_memory_leaves_the_cache_at_the_next_miss)
     CHECK_OK(tarn_ipc_close(must_open(&cached)));
 
     message other = remote_export(remote_alloc(64 * MIB));
-    void *ptr = NULL;
+    void *ptr = nullptr;
     remote_kill();
     CHECK_STATUS(try_open(&other, &ptr), TARN_ERROR_STALE_HANDLE);
     CHECK_EQ(cache_stats().idle_bytes, 0);
@@ -173,7 +173,7 @@ TEST(a_forked_child_does_not_keep_exported_pieces_alive)
         test_skip("needs a GPU's virtual memory");
     memory_require();
 
-    message own = {0};
+    message own = {};
     REQUIRE_OK(tarn_ipc_export(tarn_alloc(pool_open("%s", memory_spec()), 40 * MIB), &own.handle));
     REQUIRE_OK(tarn_ipc_descriptors(&own.handle, own.descriptors, MOST_DESCRIPTORS,
                                     &own.descriptor_count));
@@ -190,10 +190,10 @@ typedef struct inherited {
 static void destroy_and_import(void *context)
 {
     inherited *parents = context;
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     CHECK_OK(tarn_pool_destroy(parents->pool));
-    REQUIRE_OK(tarn_ipc_open(&parents->handle, sizeof parents->handle, NULL, &ptr));
+    REQUIRE_OK(tarn_ipc_open(&parents->handle, sizeof parents->handle, nullptr, &ptr));
     CHECK(!tarn_pool_of(ptr));
     pattern_write(ptr, MIB, 6);
 }
@@ -204,12 +204,12 @@ TEST(a_forked_child_imports_from_its_parent_and_cannot_end_the_export)
         test_skip("drivers do not work after a fork");
 
     inherited own = {.pool = pool_open("%s", memory_spec())};
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     own.block = NOT_NULL(tarn_alloc(own.pool, MIB));
     REQUIRE_OK(tarn_ipc_export(own.block, &own.handle));
     run_forked(destroy_and_import, &own);
-    REQUIRE_OK(tarn_ipc_open(&own.handle, sizeof own.handle, NULL, &ptr));
+    REQUIRE_OK(tarn_ipc_open(&own.handle, sizeof own.handle, nullptr, &ptr));
     CHECK(pattern_is_at(ptr, MIB, 6));
     CHECK_OK(tarn_ipc_close(ptr));
 }

@@ -14,7 +14,7 @@ typedef union control {
 void message_send(int socket, message *sent)
 {
     size_t bytes = sent->descriptor_count * sizeof(int);
-    control rights = {.bytes = {0}};
+    control rights = {.bytes = {}};
     struct msghdr header = {.msg_iov = &(struct iovec){sent, sizeof *sent},
                             .msg_iovlen = 1,
                             .msg_control = &rights,

@@ -4,7 +4,7 @@
 
 #include "support/host.h"
 
-#define MOST_DESCRIPTORS 64
+constexpr int MOST_DESCRIPTORS = 64;
 
 enum action {
     ACTION_OPEN_POOL,

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define EXIT_SKIPPED 77
+constexpr int EXIT_SKIPPED = 77;
 
 static struct {
     pid_t process;
@@ -36,11 +36,10 @@ static void drop_descriptors(void)
         close(remote.last_export.descriptors[--remote.last_export.descriptor_count]);
 }
 
-static void stop(void *unused)
+static void stop(void *)
 {
-    (void)unused;
     drop_descriptors();
-    CHECK_OK(tarn_ipc_purge(NULL));
+    CHECK_OK(tarn_ipc_purge(nullptr));
     CHECK_OK(tarn_ipc_limit_idle(GIB));
 
     tarn_ipc_cache_stats stats = cache_stats();
@@ -62,7 +61,7 @@ static bool may_take_descriptors(void)
 static void spawn(void)
 {
     char program[PATH_MAX];
-    char *arguments[] = {program, "--child", "--spec", (char *)memory_spec(), NULL};
+    char *arguments[] = {program, "--child", "--spec", (char *)memory_spec(), nullptr};
     posix_spawn_file_actions_t actions;
     int ends[2];
 
@@ -90,7 +89,7 @@ void remote_start(const char *settings)
         test_skip("no such GPU");
     }
     remote.must_carry = is_on_gpu() && !may_take_descriptors();
-    test_defer(stop, NULL);
+    test_defer(stop, nullptr);
 }
 
 void remote_require(const char *settings)
@@ -149,7 +148,7 @@ tarn_status open_carrying(const message *exported, void **ptr)
 
 tarn_status try_open(const message *exported, void **ptr)
 {
-    tarn_status status = tarn_ipc_open(&exported->handle, sizeof exported->handle, NULL, ptr);
+    tarn_status status = tarn_ipc_open(&exported->handle, sizeof exported->handle, nullptr, ptr);
 
     return status == TARN_ERROR_UNSUPPORTED && remote.must_carry ? open_carrying(exported, ptr)
                                                                  : status;
@@ -157,7 +156,7 @@ tarn_status try_open(const message *exported, void **ptr)
 
 char *must_open(const message *exported)
 {
-    void *ptr = NULL;
+    void *ptr = nullptr;
 
     REQUIRE_OK(try_open(exported, &ptr));
     return ptr;

@@ -23,7 +23,7 @@ TEST(each_pool_gives_blocks_of_its_own_provider)
 
     for (size_t round = 0; round < ROUNDS(100000) && !test_has_failed(); round++) {
         void *plain = NOT_NULL(malloc(8 * KIB));
-        CHECK(tarn_pool_of(plain) == NULL);
+        CHECK(tarn_pool_of(plain) == nullptr);
         free(plain);
         for (size_t i = 0; i < COUNT_OF(pools); i++)
             CHECK(spans_overlap(leave_idle(pools[i], 8 * KIB), 1, buffers[i], 4 * MIB - 8 * KIB));
@@ -37,9 +37,9 @@ TEST(jemalloc_is_not_the_programs_malloc)
 
     leave_idle(pool_open("host,pool=jemalloc"), 100);
     REQUIRE(dladdr(dlsym(RTLD_DEFAULT, "malloc"), &owner) != 0);
-    CHECK(strstr(owner.dli_fname, "tarn_jemalloc") == NULL);
+    CHECK(strstr(owner.dli_fname, "tarn_jemalloc") == nullptr);
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        CHECK(dlsym(RTLD_DEFAULT, names[i]) == NULL);
+        CHECK(dlsym(RTLD_DEFAULT, names[i]) == nullptr);
 }
 
 /* Runs with a MALLOC_CONF that asks jemalloc to fill and guard every block. */
@@ -63,9 +63,9 @@ TEST(a_pool_can_be_built_on_a_block_of_another_but_not_three_deep)
 {
     tarn_pool *outer = pool_open("host,pool=jemalloc");
     char *buffer = NOT_NULL(tarn_alloc(outer, 8 * MIB));
-    tarn_provider *provider = NULL;
+    tarn_provider *provider = nullptr;
 
-    REQUIRE_OK(tarn_provider_create_fixed(buffer, 8 * MIB, NULL, &provider));
+    REQUIRE_OK(tarn_provider_create_fixed(buffer, 8 * MIB, nullptr, &provider));
     tarn_pool *inner = pool_create(provider, jemalloc);
     CHECK_OK(tarn_provider_destroy(provider));
     leave_many_idle(inner, 100, 1000);
@@ -74,7 +74,7 @@ TEST(a_pool_can_be_built_on_a_block_of_another_but_not_three_deep)
     char *whole = NOT_NULL(tarn_alloc(inner, 8 * MIB));
     CHECK(whole == buffer);
     CHECK(tarn_pool_of(whole) == inner);
-    REQUIRE_OK(tarn_provider_create_fixed(whole, 8 * MIB, NULL, &provider));
+    REQUIRE_OK(tarn_provider_create_fixed(whole, 8 * MIB, nullptr, &provider));
     tarn_pool *innermost = pool_create(provider, jemalloc);
     CHECK_OK(tarn_provider_destroy(provider));
     CHECK_FAILS(tarn_alloc(innermost, 100), TARN_ERROR_UNSUPPORTED);
@@ -139,11 +139,10 @@ typedef struct reentry {
     unsigned calls;
 } reentry;
 
-static void use_pool_once(provider_call call, void *base, size_t size, void *context)
+static void use_pool_once(provider_call call, void *, size_t, void *context)
 {
     reentry *state = context;
 
-    (void)base, (void)size;
     if (call & (PROVIDER_ALLOC | PROVIDER_BACK) && state->calls++ == 0) {
         leave_idle(state->pool, 3 * MIB);
         CHECK_OK(tarn_pool_trim(state->pool, 0));
@@ -246,7 +245,7 @@ static void churn_until_stopped(void *context, unsigned index)
     uint64_t random = index + 1;
 
     while (!shared->stop) {
-        tarn_pool *brief = NULL;
+        tarn_pool *brief = nullptr;
 
         leave_many_idle(shared->pool, random_size(&random, 17), 40);
         CHECK_OK(tarn_pool_trim(shared->pool, 0));

@@ -6,13 +6,13 @@
 #include <sys/mman.h>
 #include <tarn/tarn.h>
 
-#define SIZE 100
-#define MIB ((size_t)1 << 20)
+constexpr int SIZE = 100;
+constexpr size_t MIB = (size_t)1 << 20;
 #define EXPECT(condition) ((condition) ? (void)0 : give_up(#condition))
 
 static tarn_pool *pool;
 
-static _Noreturn void give_up(const char *condition)
+[[noreturn]] static void give_up(const char *condition)
 {
     (void)fprintf(stderr, "not so: %s (%s)\n", condition, tarn_last_error());
     _Exit(3);
@@ -86,7 +86,7 @@ static void correct_use(void)
 
 static void filling_a_limit(void)
 {
-    tarn_pool *limited = NULL;
+    tarn_pool *limited = nullptr;
 
     EXPECT(tarn_pool_open("host,limit=8M", &limited) == TARN_OK);
     for (int i = 0; i < 3; i++)
@@ -96,11 +96,11 @@ static void filling_a_limit(void)
 /* Leaves a live block and a freed one in a pool on the buffer, and then uses all of the buffer. */
 static void lend(void *buffer, size_t size)
 {
-    tarn_provider *provider = NULL;
-    tarn_pool *inner = NULL;
+    tarn_provider *provider = nullptr;
+    tarn_pool *inner = nullptr;
 
-    EXPECT(tarn_provider_create_fixed(buffer, size, NULL, &provider) == TARN_OK);
-    EXPECT(tarn_pool_create(provider, NULL, &inner) == TARN_OK);
+    EXPECT(tarn_provider_create_fixed(buffer, size, nullptr, &provider) == TARN_OK);
+    EXPECT(tarn_pool_create(provider, nullptr, &inner) == TARN_OK);
     tarn_provider_destroy(provider);
     filled(inner, SIZE);
     EXPECT(tarn_free(filled(inner, SIZE)) == TARN_OK);
@@ -108,14 +108,15 @@ static void lend(void *buffer, size_t size)
     memset(buffer, 2, size);
 
     /* This one is still there when the checker searches for leaks. */
-    EXPECT(tarn_provider_create_fixed(buffer, size, NULL, &provider) == TARN_OK);
-    EXPECT(tarn_pool_create(provider, NULL, &inner) == TARN_OK);
+    EXPECT(tarn_provider_create_fixed(buffer, size, nullptr, &provider) == TARN_OK);
+    EXPECT(tarn_pool_create(provider, nullptr, &inner) == TARN_OK);
     filled(inner, SIZE);
 }
 
 static void lent_memory(void)
 {
-    lend(mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4 * MIB);
+    lend(mmap(nullptr, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+         4 * MIB);
     lend(filled(pool, 4 * MIB), 4 * MIB);
 }
 
@@ -138,7 +139,7 @@ static void pointers_in_a_freed_block(void)
 }
 
 /* With ASan only. */
-__attribute__((weak)) void *first_poisoned(void *, size_t) __asm__("__asan_region_is_poisoned");
+[[gnu::weak]] void *first_poisoned(void *, size_t) __asm__("__asan_region_is_poisoned");
 
 static void nothing_is_poisoned(void)
 {
@@ -148,10 +149,7 @@ static void nothing_is_poisoned(void)
     EXPECT(tarn_free(block) == TARN_OK && !first_poisoned(block, 512));
 }
 
-#define CASE(name)  \
-    {               \
-#name, name \
-    }
+#define CASE(name) {#name, name}
 
 static const struct {
     const char *name;

@@ -2,7 +2,7 @@
 #include "support/cuda_driver.h"
 #include "support/pools.h"
 
-#define SIZE 100
+constexpr int SIZE = 100;
 
 static const char poke_text[] = ".version 6.3\n"
                                 ".target sm_50\n"
@@ -19,8 +19,8 @@ static const char poke_text[] = ".version 6.3\n"
 
 static void write_byte(size_t offset, bool frees_first)
 {
-    CUmodule module = NULL;
-    CUfunction poke = NULL;
+    CUmodule module = nullptr;
+    CUfunction poke = nullptr;
 
     gpu_require();
     if (!cuda.cuLaunchKernel)
@@ -34,8 +34,8 @@ static void write_byte(size_t offset, bool frees_first)
     NOT_NULL(tarn_alloc(pool, SIZE)); /* keeps the page mapped, as in a real program */
     if (frees_first)
         CHECK_OK(tarn_free(block));
-    IN_CONTEXT(cuLaunchKernel(poke, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&byte}, NULL));
-    IN_CONTEXT(cuStreamSynchronize(NULL));
+    IN_CONTEXT(cuLaunchKernel(poke, 1, 1, 1, 1, 1, 1, 0, nullptr, (void *[]){&byte}, nullptr));
+    IN_CONTEXT(cuStreamSynchronize(nullptr));
 }
 
 TEST(last_byte)

@@ -16,17 +16,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define THREADS 4
-#define TURNS 1000
+constexpr int THREADS = 4;
+constexpr int TURNS = 1000;
 
 static char folder[] = "/tmp/tarn-recording-XXXXXX";
 
-static void remove_folder(void *unused)
+static void remove_folder(void *)
 {
     glob_t files;
 
-    (void)unused;
-    glob("*", 0, NULL, &files);
+    glob("*", 0, nullptr, &files);
     for (size_t i = 0; i < files.gl_pathc; i++)
         unlink(files.gl_pathv[i]);
     globfree(&files);
@@ -37,7 +36,7 @@ static void remove_folder(void *unused)
 static void set_conf(const char *settings)
 {
     REQUIRE(mkdtemp(folder) && chdir(folder) == 0);
-    test_defer(remove_folder, NULL);
+    test_defer(remove_folder, nullptr);
     setenv("TARN_CONF", settings, 1);
 }
 
@@ -50,7 +49,7 @@ static void destroy_trace(void *recording)
 static const trace *read_trace(const char *name, pid_t process)
 {
     trace *recording = test_scratch(sizeof *recording);
-    trace_error error = {0};
+    trace_error error = {};
     char path[PATH_MAX];
 
     (void)snprintf(path, sizeof path, "%s", name);
@@ -81,7 +80,7 @@ ISOLATED_TEST(each_call_is_recorded_as_it_was_made)
     set_conf("record=run.trace,check=off");
 
     tarn_pool *pool = pool_open("host");
-    test_fence fence = {0};
+    test_fence fence = {};
     void *block = NOT_NULL(tarn_alloc(pool, 100));
     CHECK(tarn_realloc(pool, block, 90) == block);
     block = NOT_NULL(tarn_realloc(pool, block, 5000));

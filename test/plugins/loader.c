@@ -25,9 +25,9 @@ TEST(plug_ins_share_one_tracker)
     REQUIRE(calls_of(producer) != calls_of(consumer));
     void *block = NOT_NULL(calls_of(producer)->allocate("host", 100));
     CHECK_EQ(dlclose(producer), 0);
-    CHECK(tarn_pool_of(block) != NULL);
+    CHECK(tarn_pool_of(block) != nullptr);
     CHECK(calls_of(consumer)->dispose(block));
-    CHECK(tarn_pool_of(block) == NULL);
+    CHECK(tarn_pool_of(block) == nullptr);
     CHECK_EQ(dlclose(consumer), 0);
 }
 
@@ -36,7 +36,7 @@ TEST(plug_ins_share_one_tracker)
 ISOLATED_TEST(a_plug_in_finds_a_driver_that_was_loaded_privately)
 {
     load("../lib/test/cuda/libcuda.so.1");
-    REQUIRE(dlsym(RTLD_DEFAULT, "cuInit") == NULL);
+    REQUIRE(dlsym(RTLD_DEFAULT, "cuInit") == nullptr);
     const plugin *calls = calls_of(load("../lib/test/plugin-one.so"));
     void *block = NOT_NULL(calls->allocate("cuda:0", 100));
 

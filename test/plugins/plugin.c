@@ -4,7 +4,7 @@
 static void *allocate(const char *spec, size_t size)
 {
     tarn_pool *pool;
-    return tarn_pool_open(spec, &pool) == TARN_OK ? tarn_alloc(pool, size) : NULL;
+    return tarn_pool_open(spec, &pool) == TARN_OK ? tarn_alloc(pool, size) : nullptr;
 }
 
 static bool dispose(void *block)
@@ -13,4 +13,4 @@ static bool dispose(void *block)
     return pool && tarn_free(block) == TARN_OK && tarn_pool_destroy(pool) == TARN_OK;
 }
 
-__attribute__((visibility("default"))) const plugin plugin_calls = {allocate, dispose};
+[[gnu::visibility("default")]] const plugin plugin_calls = {allocate, dispose};

@@ -32,7 +32,7 @@ static size_t process_resident_bytes(void)
 
     CHECK(fgets(line, sizeof line, file));
     fclose(file);
-    return strtoul(line + strcspn(line, " "), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+    return strtoul(line + strcspn(line, " "), nullptr, 10) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 /* The threads go on meanwhile, so the least of several samples is what they cannot give back. */
@@ -86,7 +86,7 @@ TEST(contents_stay_intact_and_memory_stays_flat)
 {
     soak *all = test_scratch(sizeof *all);
     const char *spec = test_spec("host,growth=regions");
-    size_t settled[FIGURE_COUNT] = {0};
+    size_t settled[FIGURE_COUNT] = {};
     size_t least[FIGURE_COUNT];
 
     if (strncmp(spec, "host", strlen("host")) != 0) {

@@ -72,7 +72,7 @@ static void replace_on_shelf(worker *self)
     if (atomic_exchange(&slot->is_taken, true))
         return;
     if (slot->block && random_below(&self->random, 4) == 0) {
-        slot->block = NOT_NULL(tarn_realloc(NULL, slot->block, size));
+        slot->block = NOT_NULL(tarn_realloc(nullptr, slot->block, size));
         check_block(self, slot->block, size < slot->size ? size : slot->size, slot->byte);
     } else {
         if (slot->block)
@@ -99,7 +99,7 @@ static void use_briefly(worker *self, tarn_pool *pool)
 
 static void use_new_pool(worker *self)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     REQUIRE_OK(tarn_pool_open(self->rack->spec, &pool));
     use_briefly(self, pool);
@@ -107,9 +107,8 @@ static void use_new_pool(worker *self)
     REQUIRE_OK(tarn_pool_destroy(pool));
 }
 
-static void work_briefly(void *self, unsigned index)
+static void work_briefly(void *self, unsigned)
 {
-    (void)index;
     for (int step = 0; step < 8; step++)
         replace_on_shelf(self);
 }

@@ -4,7 +4,7 @@
 
 #include "support/pools.h"
 
-#define SHELF_SLOTS 1024
+constexpr int SHELF_SLOTS = 1024;
 
 /* A pool, and blocks of it that any thread may take. Each slot keeps to one doubling of sizes, so
  * the live bytes stay about the same. */

@@ -15,21 +15,21 @@ static void *load(int ordinal)
     if (!library || cuda.primary)
         return library;
 
-        /* The header's macros have turned each name into its versioned symbol by now. */
+    /* The header's macros have turned each name into its versioned symbol by now. */
 #define X(name) *(void **)&cuda.name = dlsym(library, QUOTED(name));
     CUDA_FUNCTIONS(X)
 #undef X
     *(void **)&cuda.create_context = dlsym(library, "cuCtxCreate_v2");
     if (cuda.cuInit(0) != CUDA_SUCCESS ||
         cuda.cuDevicePrimaryCtxRetain(&cuda.primary, ordinal) != CUDA_SUCCESS)
-        return NULL;
+        return nullptr;
     IN_CONTEXT(cuStreamCreate(&copy_stream, CU_STREAM_NON_BLOCKING));
     return library;
 }
 
 static void *stream_create(void)
 {
-    CUstream stream = NULL;
+    CUstream stream = nullptr;
     IN_CONTEXT(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     return stream;
 }
@@ -58,7 +58,7 @@ static void copy(void *to, const void *from, size_t size)
 static void *allocate(tarn_memory_kind kind, size_t size)
 {
     CUdeviceptr address = 0;
-    void *pinned = NULL;
+    void *pinned = nullptr;
     if (kind == TARN_KIND_PINNED)
         IN_CONTEXT(cuMemHostAlloc(&pinned, size, 0));
     else if (kind == TARN_KIND_SHARED)
@@ -86,7 +86,7 @@ static void switch_peer(const tarn_device *owner, bool is_on)
 
 CUgraph cuda_capture_end(CUstream stream)
 {
-    CUgraph graph = NULL;
+    CUgraph graph = nullptr;
     IN_CONTEXT(cuStreamEndCapture(stream, &graph));
     return graph;
 }

@@ -22,7 +22,7 @@
 // clang-format on
 
 typedef struct cuda_driver {
-#define X(name) __typeof__(name) *(name);
+#define X(name) typeof(name) *(name);
     CUDA_FUNCTIONS(X)
 #undef X
     /* The form that every driver since 3.2 exports; each major header changes cuCtxCreate. */
@@ -39,11 +39,11 @@ CUgraph cuda_capture_end(CUstream stream);
 #define CHECK_CUDA(call) CHECK_EQ(cuda.call, CUDA_SUCCESS)
 
 /* Makes the call with the primary context current. */
-#define IN_CONTEXT(call)                                 \
-    do {                                                 \
-        CHECK_CUDA(cuCtxPushCurrent(cuda.primary));      \
-        CHECK_CUDA(call);                                \
-        CHECK_CUDA(cuCtxPopCurrent(&(CUcontext){NULL})); \
+#define IN_CONTEXT(call)                                    \
+    do {                                                    \
+        CHECK_CUDA(cuCtxPushCurrent(cuda.primary));         \
+        CHECK_CUDA(call);                                   \
+        CHECK_CUDA(cuCtxPopCurrent(&(CUcontext){nullptr})); \
     } while (0)
 
 #endif

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #define PAGE ((size_t)getpagesize())
-#define POOR_ALIGNMENT 256
+constexpr int POOR_ALIGNMENT = 256;
 
 #ifdef TEST_EMULATED
-#define DEFAULT_CAPACITY (2 * GIB) /* qemu-user keeps a record for each reserved page */
+constexpr size_t DEFAULT_CAPACITY = 2 * GIB; /* qemu-user keeps a record for each reserved page */
 #else
-#define DEFAULT_CAPACITY (16 * GIB)
+constexpr size_t DEFAULT_CAPACITY = 16 * GIB;
 #endif
 
 struct fake_provider {
@@ -99,7 +99,7 @@ static tarn_status add_memory(fake_provider *fake, uintptr_t base, size_t size, 
 
     void *bytes = fake->options.inaccessible ? pages_map(size, 0, true) : (void *)base;
     set_access(fake, base, size, PROT_READ | PROT_WRITE);
-    ranges_insert(&fake->memory, (range){base, size, bytes, NULL, handle});
+    ranges_insert(&fake->memory, (range){base, size, bytes, nullptr, handle});
     fake->state.used_bytes += size;
     if (fake->state.peak_bytes < fake->state.used_bytes)
         fake->state.peak_bytes = fake->state.used_bytes;
@@ -109,7 +109,7 @@ static tarn_status add_memory(fake_provider *fake, uintptr_t base, size_t size, 
 static tarn_status drop_memory(fake_provider *fake, void *base, size_t size, uint64_t handle)
 {
     range *item = ranges_at(&fake->memory, (uintptr_t)base);
-    CHECK(item != NULL);
+    CHECK(item != nullptr);
     if (!item || !CHECK_EQ(item->size, size) || !CHECK_EQ(item->tag, handle))
         return broken_rule();
 
@@ -168,7 +168,7 @@ static tarn_status add_reservation(fake_provider *fake, size_t size, size_t alig
 
 static tarn_status fake_reserve(void *state, size_t size, size_t alignment, void **base)
 {
-    *base = NULL;
+    *base = nullptr;
     tarn_status status = enter(state, PROVIDER_RESERVE);
     if (status == TARN_OK)
         status = add_reservation(state, size, alignment, base);
@@ -200,7 +200,7 @@ static tarn_status fake_back(void *state, void *base, size_t size, uint64_t *han
 {
     fake_provider *fake = state;
     tarn_status status = enter(fake, PROVIDER_BACK);
-    if (!CHECK(ranges_around(&fake->reservations, (uintptr_t)base, size) != NULL) ||
+    if (!CHECK(ranges_around(&fake->reservations, (uintptr_t)base, size) != nullptr) ||
         !CHECK_EQ(((uintptr_t)base | size) % FAKE_PROVIDER_GRANULE, 0))
         status = broken_rule();
     *handle = ++fake->last_handle;
@@ -271,7 +271,7 @@ static void finish(void *argument)
 fake_provider *fake_provider_create(fake_provider_options options)
 {
     fake_provider *fake = test_scratch(sizeof *fake);
-    pthread_mutex_init(&fake->lock, NULL);
+    pthread_mutex_init(&fake->lock, nullptr);
     fake->options = options;
     if (!options.capacity)
         fake->options.capacity = DEFAULT_CAPACITY;
@@ -282,8 +282,8 @@ fake_provider *fake_provider_create(fake_provider_options options)
                                     .name = "fake",
                                     .alloc = fake_alloc,
                                     .free = fake_free,
-                                    .fill = options.no_fill_and_copy ? NULL : fake_fill,
-                                    .copy = options.no_fill_and_copy ? NULL : fake_copy,
+                                    .fill = options.no_fill_and_copy ? nullptr : fake_fill,
+                                    .copy = options.no_fill_and_copy ? nullptr : fake_copy,
                                     .free_bytes = fake_free_bytes,
                                     .destroy = fake_destroy};
     tarn_provider_info info = {.kind = options.kind,
@@ -309,7 +309,7 @@ tarn_provider *fake_provider_handle(fake_provider *fake)
 void fake_provider_drop_handle(fake_provider *fake)
 {
     CHECK_OK(tarn_provider_destroy(fake->handle));
-    fake->handle = NULL;
+    fake->handle = nullptr;
 }
 
 fake_provider_state fake_provider_read(fake_provider *fake)

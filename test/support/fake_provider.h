@@ -6,7 +6,7 @@
 
 #include <tarn/tarn.h>
 
-#define FAKE_PROVIDER_GRANULE ((size_t)2 << 20)
+constexpr size_t FAKE_PROVIDER_GRANULE = (size_t)2 << 20;
 #define FAKE_PROVIDER_FAILURE "the fake provider was told to fail"
 
 typedef struct fake_provider fake_provider;

@@ -10,7 +10,7 @@ test_gpu gpu;
 static fake_gpu_state at_start;
 static bool audit_waived;
 
-static const gpu_vendor *vendor_of(const char *name)
+static const gpu_vendor *vendor_of([[maybe_unused]] const char *name)
 {
 #define IF_NAMED(vendor)                              \
     if (strncmp(name, #vendor, strlen(#vendor)) == 0) \
@@ -24,13 +24,11 @@ static const gpu_vendor *vendor_of(const char *name)
 #ifdef TARN_HAS_LEVEL_ZERO
     IF_NAMED(level_zero);
 #endif
-    (void)name;
-    return NULL;
+    return nullptr;
 }
 
-static void finish(void *unused)
+static void finish(void *)
 {
-    (void)unused;
     CHECK_OK(tarn_device_close(gpu.device));
     if (!gpu.fake)
         return;
@@ -58,7 +56,7 @@ void gpu_load(void)
         test_skip("the tests were built without this vendor's headers");
 
     const char *colon = strchr(gpu.name, ':');
-    void *library = gpu.vendor->load(colon ? (int)strtol(colon + 1, NULL, 10) : 0);
+    void *library = gpu.vendor->load(colon ? (int)strtol(colon + 1, nullptr, 10) : 0);
     if (!library)
         test_skip("no such GPU");
     gpu.fake = dlsym(library, FAKE_GPU_CONTROL_SYMBOL);
@@ -77,7 +75,7 @@ void gpu_require(void)
     if (gpu.fake)
         at_start = gpu.fake->read();
     REQUIRE_OK(tarn_device_open(gpu.name, &gpu.device));
-    test_defer(finish, NULL);
+    test_defer(finish, nullptr);
 }
 
 void gpu_require_fake(void)
@@ -91,7 +89,7 @@ static void *last_captured;
 
 static void end_abandoned_capture(void *stream)
 {
-    last_captured = NULL;
+    last_captured = nullptr;
     if (gpu.vendor->is_capturing(stream))
         gpu.vendor->capture_end(stream);
 }

@@ -51,8 +51,8 @@ static const char *skip_reason;
 static atomic_uint passes;
 static atomic_uint failures;
 static pthread_mutex_t report_lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local unsigned thread_passes;
-static _Thread_local jmp_buf *thread_exit_point;
+static thread_local unsigned thread_passes;
+static thread_local jmp_buf *thread_exit_point;
 
 void test_register(const char *name, void (*body)(void), bool isolated)
 {
@@ -61,8 +61,8 @@ void test_register(const char *name, void (*body)(void), bool isolated)
     tests[test_count++] = (test_case){name, body, isolated};
 }
 
-__attribute__((format(printf, 4, 5))) static bool report(bool held, const char *file, int line,
-                                                         const char *format, ...)
+[[gnu::format(printf, 4, 5)]] static bool report(bool held, const char *file, int line,
+                                                 const char *format, ...)
 {
     if (held) {
         thread_passes++;
@@ -108,12 +108,13 @@ bool test_status(tarn_status got, tarn_status wanted, const char *text, const ch
 
 bool test_contains(const char *text, const char *part, const char *file, int line)
 {
-    return report(strstr(text, part) != NULL, file, line, "\"%s\" lacks \"%s\"", text, part);
+    return report(strstr(text, part) != nullptr, file, line, "\"%s\" lacks \"%s\"", text, part);
 }
 
 void *test_not_null(void *pointer, const char *text, const char *file, int line)
 {
-    report(pointer != NULL, file, line, "%s is NULL (%s)", text, pointer ? "" : tarn_last_error());
+    report(pointer != nullptr, file, line, "%s is NULL (%s)", text,
+           pointer ? "" : tarn_last_error());
     if (!pointer)
         test_stop();
     return pointer;
@@ -174,7 +175,7 @@ const char *test_spec(const char *fallback)
 
 uint64_t test_seed(void)
 {
-    return strtoull(seed_argument, NULL, 0);
+    return strtoull(seed_argument, nullptr, 0);
 }
 
 unsigned test_seconds(unsigned fallback)
@@ -210,25 +211,25 @@ int test_spawn(pid_t *child, const posix_spawn_file_actions_t *actions, char *co
     char *emulated[MAX_ARGUMENTS + 2] = {getenv("TARN_TEST_EMULATOR")};
 
     if (!emulated[0])
-        return posix_spawn(child, arguments[0], actions, NULL, arguments, environ);
+        return posix_spawn(child, arguments[0], actions, nullptr, arguments, environ);
     for (size_t i = 0; arguments[i]; i++) {
         if (i == MAX_ARGUMENTS)
             abort();
         emulated[i + 1] = arguments[i];
     }
-    return posix_spawnp(child, emulated[0], actions, NULL, emulated, environ);
+    return posix_spawnp(child, emulated[0], actions, nullptr, emulated, environ);
 }
 
 static void run_in_child(const test_case *test)
 {
     char *arguments[] = {program,  "--child",     "--seed", seed_argument, (char *)test->name,
-                         "--spec", spec_argument, NULL};
+                         "--spec", spec_argument, nullptr};
     if (!spec_argument)
-        arguments[5] = NULL;
+        arguments[5] = nullptr;
 
     pid_t child;
     int status;
-    REQUIRE(test_spawn(&child, NULL, arguments) == 0);
+    REQUIRE(test_spawn(&child, nullptr, arguments) == 0);
     REQUIRE(waitpid(child, &status, 0) == child);
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
         test_skip("skipped in its own process");
@@ -249,13 +250,13 @@ static test_case *find_test(const char *name)
     for (size_t i = 0; i < test_count; i++)
         if (strcmp(tests[i].name, name) == 0)
             return &tests[i];
-    return NULL;
+    return nullptr;
 }
 
 static void run_current_test(void)
 {
     test_case *test = find_test(CU_get_current_test()->pName);
-    skip_reason = NULL;
+    skip_reason = nullptr;
     passes = 0;
     failures = 0;
 
@@ -281,7 +282,7 @@ static void run_current_test(void)
 
 static unsigned parse_count(const char *text)
 {
-    char *end = NULL;
+    char *end = nullptr;
     long count = strtol(text, &end, 10);
 
     if (*end == '\0' && count > 0 && count <= INT_MAX)
@@ -292,14 +293,14 @@ static unsigned parse_count(const char *text)
 
 static void parse_options(int argc, char **argv)
 {
-    static const struct option options[] = {{"spec", required_argument, NULL, 's'},
-                                            {"seed", required_argument, NULL, 'r'},
-                                            {"seconds", required_argument, NULL, 'd'},
-                                            {"threads", required_argument, NULL, 't'},
-                                            {"list", no_argument, NULL, 'l'},
-                                            {"child", no_argument, NULL, 'c'},
+    static const struct option options[] = {{"spec", required_argument, nullptr, 's'},
+                                            {"seed", required_argument, nullptr, 'r'},
+                                            {"seconds", required_argument, nullptr, 'd'},
+                                            {"threads", required_argument, nullptr, 't'},
+                                            {"list", no_argument, nullptr, 'l'},
+                                            {"child", no_argument, nullptr, 'c'},
                                             {0}};
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "", options, nullptr)) != -1;) {
         if (option == 's') {
             spec_argument = optarg;
         } else if (option == 'r') {
@@ -330,7 +331,7 @@ static void leave_pools_unchecked(void)
 {
 #ifdef TEST_SANITIZED
     const char *given = getenv("TARN_CONF");
-    char *settings = NULL;
+    char *settings = nullptr;
 
     if (asprintf(&settings, "check=off,%s", given ? given : "") < 0)
         exit(EXIT_FAILURE);
@@ -341,13 +342,13 @@ static void leave_pools_unchecked(void)
 
 int main(int argc, char **argv)
 {
-    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    (void)setvbuf(stdout, nullptr, _IOLBF, 0);
     parse_options(argc, argv);
     leave_pools_unchecked();
     if (!realpath("/proc/self/exe", program) || CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;
 
-    CU_pSuite suite = CU_add_suite(basename(argv[0]), NULL, NULL);
+    CU_pSuite suite = CU_add_suite(basename(argv[0]), nullptr, nullptr);
     for (int i = optind; i < argc; i++) {
         if (!find_test(argv[i])) {
             (void)fprintf(stderr, "no test is named %s: try --list\n", argv[i]);

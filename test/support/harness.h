@@ -30,12 +30,12 @@
 #define ROUNDS(count) (count)
 #endif
 
-#define DEFINE_TEST(name, isolated)                                \
-    static void name(void);                                        \
-    __attribute__((constructor)) static void register_##name(void) \
-    {                                                              \
-        test_register(#name, name, isolated);                      \
-    }                                                              \
+#define DEFINE_TEST(name, isolated)                        \
+    static void name(void);                                \
+    [[gnu::constructor]] static void register_##name(void) \
+    {                                                      \
+        test_register(#name, name, isolated);              \
+    }                                                      \
     static void name(void)
 
 #define TEST(name) DEFINE_TEST(name, false)
@@ -63,8 +63,8 @@
 /* Requires a pointer that is not NULL, and gives it. */
 #define NOT_NULL(call) test_not_null((call), #call, __FILE__, __LINE__)
 
-_Noreturn void test_skip(const char *reason);
-_Noreturn void test_stop(void);
+[[noreturn]] void test_skip(const char *reason);
+[[noreturn]] void test_stop(void);
 
 /* Whether the running test has failed a check so far. */
 bool test_has_failed(void);
@@ -107,7 +107,7 @@ bool test_compare(uint64_t a, uint64_t b, bool or_less, const char *a_text, cons
                   const char *file, int line);
 bool test_status(tarn_status got, tarn_status wanted, const char *text, const char *file, int line);
 bool test_contains(const char *text, const char *part, const char *file, int line);
-__attribute__((returns_nonnull)) void *test_not_null(void *pointer, const char *text,
-                                                     const char *file, int line);
+[[gnu::returns_nonnull]] void *test_not_null(void *pointer, const char *text, const char *file,
+                                             int line);
 
 #endif

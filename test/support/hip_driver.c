@@ -12,7 +12,7 @@ static hipStream_t copy_stream;
 void *hip_library(void)
 {
     const char *wanted = getenv("TARN_TEST_ROCM");
-    void *library = NULL;
+    void *library = nullptr;
     for (const char *major = wanted ? wanted : "765"; *major && !library; major++) {
         char soname[32];
         snprintf(soname, sizeof soname, "libamdhip64.so.%c", *major);
@@ -32,7 +32,7 @@ void *hip_library(void)
 
 static void *stream_create(void)
 {
-    hipStream_t stream = NULL;
+    hipStream_t stream = nullptr;
     int previous = 0;
     CHECK_HIP(hipGetDevice(&previous));
     CHECK_HIP(hipSetDevice(hip.ordinal));
@@ -46,7 +46,7 @@ static void *load(int ordinal)
     void *library = hip_library();
     int count = 0;
     if (!library || hip.hipGetDeviceCount(&count) != hipSuccess || ordinal >= count)
-        return NULL;
+        return nullptr;
     hip.ordinal = ordinal;
     if (!copy_stream)
         copy_stream = stream_create();
@@ -76,7 +76,7 @@ static void copy(void *to, const void *from, size_t size)
 
 static void *allocate(tarn_memory_kind kind, size_t size)
 {
-    void *base = NULL;
+    void *base = nullptr;
     if (kind == TARN_KIND_PINNED)
         CHECK_HIP(hipHostMalloc(&base, size, 0));
     else if (kind == TARN_KIND_SHARED)
@@ -101,7 +101,7 @@ static void switch_peer(const tarn_device *owner, bool is_on)
 
 static void capture_end(void *stream)
 {
-    hipGraph_t graph = NULL;
+    hipGraph_t graph = nullptr;
     CHECK_HIP(hipStreamEndCapture(stream, &graph));
     if (graph)
         CHECK_HIP(hipGraphDestroy(graph));

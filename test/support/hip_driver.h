@@ -18,7 +18,7 @@
 // clang-format on
 
 typedef struct hip_runtime {
-#define X(name) __typeof__(name) *(name);
+#define X(name) typeof(name) *(name);
     HIP_FUNCTIONS(X)
 #undef X
     int major;

@@ -23,12 +23,12 @@ void use_topology(const char *name)
 
 bool is_hwloc_loaded(void)
 {
-    return dlopen("libhwloc.so.15", RTLD_NOW | RTLD_NOLOAD) != NULL;
+    return dlopen("libhwloc.so.15", RTLD_NOW | RTLD_NOLOAD) != nullptr;
 }
 
 kernel_policy policy_at(const void *address)
 {
-    kernel_policy policy = {0};
+    kernel_policy policy = {};
     if (syscall(SYS_get_mempolicy, &policy.mode, policy.nodes, 8 * sizeof policy.nodes, address,
                 address ? (long)MPOL_F_ADDR : 0L) != 0)
         test_skip("the kernel does not report NUMA policies to this process");
@@ -56,10 +56,10 @@ tarn_placement placement_of(tarn_pool *pool)
 
 void check_spec_refused(const char *spec, tarn_status status, const char *cause)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     CHECK_STATUS(tarn_pool_open(spec, &pool), status);
     CHECK_ERROR_SAYS(cause);
-    CHECK(pool == NULL);
+    CHECK(pool == nullptr);
 }
 
 void run_forked(void (*body)(void *), void *argument)
@@ -75,12 +75,12 @@ void run_forked(void (*body)(void *), void *argument)
     CHECK_EQ(status, 0);
 }
 
-#define INHERITED_BYTES (4 * MIB)
+constexpr size_t INHERITED_BYTES = 4 * MIB;
 
 static void try_inherited_pool(void *block)
 {
     tarn_pool *pool = tarn_pool_of(block);
-    tarn_pool *second = NULL;
+    tarn_pool *second = nullptr;
 
     CHECK_FAILS(tarn_alloc(pool, 64), TARN_ERROR_UNSUPPORTED);
     CHECK_ERROR_SAYS("after fork");
@@ -88,7 +88,8 @@ static void try_inherited_pool(void *block)
     CHECK_FAILS(tarn_calloc(pool, 1, 64), TARN_ERROR_UNSUPPORTED);
     CHECK_FAILS(tarn_alloc_aligned(pool, 64, 4 * KIB), TARN_ERROR_UNSUPPORTED);
     CHECK_FAILS(tarn_realloc(pool, block, INHERITED_BYTES + MIB), TARN_ERROR_UNSUPPORTED);
-    CHECK_STATUS(tarn_pool_create(tarn_pool_provider(pool), NULL, &second), TARN_ERROR_UNSUPPORTED);
+    CHECK_STATUS(tarn_pool_create(tarn_pool_provider(pool), nullptr, &second),
+                 TARN_ERROR_UNSUPPORTED);
     CHECK_OK(tarn_free(block));
     CHECK_OK(tarn_pool_trim(pool, 0));
     CHECK_OK(tarn_pool_destroy(pool));

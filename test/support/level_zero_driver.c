@@ -40,24 +40,24 @@ static void *load(int ordinal)
 {
     void *loader = dlopen("libze_loader.so.1", RTLD_NOW);
     if (!loader)
-        return NULL;
+        return nullptr;
 #define X(name) *(void **)&level_zero.name = dlsym(loader, #name);
     LEVEL_ZERO_FUNCTIONS(X)
 #undef X
-    level_zero.describes_errors = dlsym(loader, "zeDriverGetLastErrorDescription") != NULL;
+    level_zero.describes_errors = dlsym(loader, "zeDriverGetLastErrorDescription") != nullptr;
     if ((uint32_t)ordinal >= count_gpus())
-        return NULL;
+        return nullptr;
 
     const char *path = getenv("ZE_ENABLE_ALT_DRIVERS");
-    void *driver = path ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : NULL;
-    level_zero.fake = driver ? dlsym(driver, FAKE_LEVEL_ZERO_SYMBOL) : NULL;
+    void *driver = path ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : nullptr;
+    level_zero.fake = driver ? dlsym(driver, FAKE_LEVEL_ZERO_SYMBOL) : nullptr;
     return driver ? driver : loader;
 }
 
 ze_command_list_handle_t level_zero_list(const tarn_device *device)
 {
     tarn_device_info info = gpu_info_of(device);
-    ze_command_queue_group_properties_t groups[MAX_HANDLES] = {0};
+    ze_command_queue_group_properties_t groups[MAX_HANDLES] = {};
     uint32_t count = MAX_HANDLES;
     for (size_t i = 0; i < MAX_HANDLES; i++)
         groups[i].stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES;
@@ -68,7 +68,7 @@ ze_command_list_handle_t level_zero_list(const tarn_device *device)
     while (queue.ordinal + 1 < count &&
            !(groups[queue.ordinal].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE))
         queue.ordinal++;
-    ze_command_list_handle_t list = NULL;
+    ze_command_list_handle_t list = nullptr;
     CHECK_ZE(zeCommandListCreateImmediate(info.native_context, info.native_device, &queue, &list));
     return list;
 }
@@ -85,11 +85,12 @@ static void stream_synchronize(void *stream)
                                       .count = 1};
     ze_event_desc_t for_host = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC,
                                 .signal = ZE_EVENT_SCOPE_FLAG_HOST};
-    ze_event_pool_handle_t pool = NULL;
-    ze_event_handle_t event = NULL;
-    CHECK_ZE(zeEventPoolCreate(gpu_info_of(gpu.device).native_context, &one_event, 0, NULL, &pool));
+    ze_event_pool_handle_t pool = nullptr;
+    ze_event_handle_t event = nullptr;
+    CHECK_ZE(
+        zeEventPoolCreate(gpu_info_of(gpu.device).native_context, &one_event, 0, nullptr, &pool));
     CHECK_ZE(zeEventCreate(pool, &for_host, &event));
-    CHECK_ZE(zeCommandListAppendBarrier(stream, event, 0, NULL));
+    CHECK_ZE(zeCommandListAppendBarrier(stream, event, 0, nullptr));
     CHECK_ZE(zeEventHostSynchronize(event, UINT64_MAX));
     CHECK_ZE(zeEventDestroy(event));
     CHECK_ZE(zeEventPoolDestroy(pool));
@@ -106,14 +107,14 @@ static void stream_destroy(void *stream)
 static void fill_async(void *base, int byte, size_t size, void *stream)
 {
     unsigned char pattern = (unsigned char)byte;
-    CHECK_ZE(zeCommandListAppendMemoryFill(stream, base, &pattern, 1, size, NULL, 0, NULL));
+    CHECK_ZE(zeCommandListAppendMemoryFill(stream, base, &pattern, 1, size, nullptr, 0, nullptr));
 }
 
 /* Any thread may call this, so each copy has a list of its own. */
 static void copy(void *to, const void *from, size_t size)
 {
     void *stream = stream_create();
-    CHECK_ZE(zeCommandListAppendMemoryCopy(stream, to, from, size, NULL, 0, NULL));
+    CHECK_ZE(zeCommandListAppendMemoryCopy(stream, to, from, size, nullptr, 0, nullptr));
     stream_synchronize(stream);
     CHECK_ZE(zeCommandListDestroy(stream));
 }
@@ -123,7 +124,7 @@ static void *allocate(tarn_memory_kind kind, size_t size)
     ze_context_desc_t context = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
     ze_device_mem_alloc_desc_t on_device = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
     ze_host_mem_alloc_desc_t on_host = {.stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC};
-    void *base = NULL;
+    void *base = nullptr;
     if (own_allocations++ == 0)
         CHECK_ZE(zeContextCreate(level_zero.driver, &context, &own_context));
     if (kind == TARN_KIND_PINNED)
@@ -135,9 +136,8 @@ static void *allocate(tarn_memory_kind kind, size_t size)
     return base;
 }
 
-static void release(tarn_memory_kind kind, void *base)
+static void release(tarn_memory_kind, void *base)
 {
-    (void)kind;
     CHECK_ZE(zeMemFree(own_context, base));
     if (--own_allocations == 0)
         CHECK_ZE(zeContextDestroy(own_context));
@@ -145,14 +145,13 @@ static void release(tarn_memory_kind kind, void *base)
 
 static tarn_device *adopt(void)
 {
-    tarn_device *device = NULL;
+    tarn_device *device = nullptr;
     REQUIRE_OK(tarn_device_adopt(TARN_BACKEND_LEVEL_ZERO, own_context, first_gpu, &device));
     return device;
 }
 
-static void skip_capture(void *stream)
+static void skip_capture(void *)
 {
-    (void)stream;
     test_skip("Level Zero has no graph capture");
 }
 

@@ -18,7 +18,7 @@
 // clang-format on
 
 typedef struct level_zero_loader {
-#define X(name) __typeof__(name) *(name);
+#define X(name) typeof(name) *(name);
     LEVEL_ZERO_FUNCTIONS(X)
 #undef X
     ze_driver_handle_t driver;   /* the first one with a GPU */

@@ -14,14 +14,14 @@ static void destroy_slot(void *argument)
 {
     tarn_pool **slot = argument;
     CHECK_OK(tarn_pool_destroy(*slot));
-    *slot = NULL;
+    *slot = nullptr;
 }
 
 tarn_pool *pool_keep(tarn_pool *pool)
 {
     static size_t next;
     tarn_pool **slot = &open_pools[next++ % COUNT_OF(open_pools)];
-    REQUIRE(*slot == NULL);
+    REQUIRE(*slot == nullptr);
     *slot = pool;
     test_defer(destroy_slot, slot);
     return pool;
@@ -59,7 +59,7 @@ tarn_status pool_destroy(tarn_pool *pool)
     tarn_status status = tarn_pool_destroy(pool);
     for (size_t i = 0; status != TARN_ERROR_BUSY && i < COUNT_OF(open_pools); i++)
         if (open_pools[i] == pool)
-            open_pools[i] = NULL;
+            open_pools[i] = nullptr;
     return status;
 }
 
@@ -71,7 +71,7 @@ static void destroy_provider(void *provider)
 tarn_provider *fixed_provider(void *base, size_t size)
 {
     tarn_provider *provider;
-    REQUIRE_OK(tarn_provider_create_fixed(base, size, NULL, &provider));
+    REQUIRE_OK(tarn_provider_create_fixed(base, size, nullptr, &provider));
     test_defer(destroy_provider, provider);
     return provider;
 }
@@ -109,7 +109,7 @@ void leave_many_idle(tarn_pool *pool, size_t size, size_t count)
     void **blocks = NOT_NULL(calloc(count, sizeof *blocks));
     for (size_t i = 0; i < count; i++) {
         blocks[i] = tarn_alloc(pool, size);
-        CHECK(blocks[i] != NULL);
+        CHECK(blocks[i] != nullptr);
     }
     for (size_t i = 0; i < count; i++)
         CHECK_OK(tarn_free(blocks[i]));
@@ -176,9 +176,8 @@ typedef struct parked_thread {
     thread_group thread;
 } parked_thread;
 
-static void fill_cache_and_park(void *context, unsigned index)
+static void fill_cache_and_park(void *context, unsigned)
 {
-    (void)index;
     parked_thread *self = context;
     leave_many_idle(self->pool, self->size, self->count);
     self->parked = true;

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* Takes a spec in the manner of printf. */
-__attribute__((format(printf, 1, 2))) tarn_pool *pool_open(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] tarn_pool *pool_open(const char *format, ...);
 tarn_pool *pool_create(tarn_provider *provider, tarn_pool_options options);
 tarn_pool *pool_on_fake(fake_provider *fake, const char *settings);
 

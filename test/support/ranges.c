@@ -23,19 +23,20 @@ static size_t first_ending_after(const range_set *set, uintptr_t address)
 range *ranges_overlap(const range_set *set, uintptr_t base, size_t size)
 {
     size_t index = first_ending_after(set, base);
-    return index < set->count && set->items[index].base < base + size ? &set->items[index] : NULL;
+    return index < set->count && set->items[index].base < base + size ? &set->items[index]
+                                                                      : nullptr;
 }
 
 range *ranges_around(const range_set *set, uintptr_t base, size_t size)
 {
     range *item = ranges_overlap(set, base, 1);
-    return item && size <= item->base + item->size - base ? item : NULL;
+    return item && size <= item->base + item->size - base ? item : nullptr;
 }
 
 range *ranges_at(const range_set *set, uintptr_t base)
 {
     range *item = ranges_overlap(set, base, 1);
-    return item && item->base == base ? item : NULL;
+    return item && item->base == base ? item : nullptr;
 }
 
 bool ranges_insert(range_set *set, range item)
@@ -64,7 +65,7 @@ void ranges_remove(range_set *set, range *item)
 void ranges_clear(range_set *set)
 {
     free(set->items);
-    *set = (range_set){0};
+    *set = (range_set){};
 }
 
 bool ranges_cover(const range_set *set, uintptr_t base, size_t size)
@@ -96,18 +97,18 @@ static unsigned char *contents(const range_set *set, uintptr_t address, size_t *
 {
     const range *item = ranges_overlap(set, address, 1);
     if (!item)
-        return is_ordinary && is_ordinary(address) ? (unsigned char *)address : NULL;
+        return is_ordinary && is_ordinary(address) ? (unsigned char *)address : nullptr;
     size_t offset = address - item->base;
     if (*run > item->size - offset)
         *run = item->size - offset;
-    return item->bytes ? item->bytes + offset : NULL;
+    return item->bytes ? item->bytes + offset : nullptr;
 }
 
 bool ranges_fill(const range_set *set, uintptr_t base, int byte, size_t size)
 {
     for (size_t done = 0, run; done < size; done += run) {
         run = size - done;
-        unsigned char *target = contents(set, base + done, &run, NULL);
+        unsigned char *target = contents(set, base + done, &run, nullptr);
         if (!target)
             return false;
         memset(target, byte, run);
@@ -133,13 +134,13 @@ void *pages_map(size_t size, size_t alignment, bool accessible)
 {
     size_t page = (size_t)getpagesize();
     if (size > SIZE_MAX / 4 || alignment > SIZE_MAX / 4)
-        return NULL;
+        return nullptr;
     size = round_up(size, page);
     size_t slack = alignment > page ? alignment : 0;
-    char *start = mmap(NULL, size + slack, accessible ? PROT_READ | PROT_WRITE : PROT_NONE,
+    char *start = mmap(nullptr, size + slack, accessible ? PROT_READ | PROT_WRITE : PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
-        return NULL;
+        return nullptr;
     if (!slack)
         return start;
 

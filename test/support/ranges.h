@@ -3,7 +3,6 @@
 #ifndef TEST_RANGES_H
 #define TEST_RANGES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -24,7 +24,7 @@ static void call_body(void *argument)
 static void *thread_main(void *thread)
 {
     test_run_guarded(call_body, thread);
-    return NULL;
+    return nullptr;
 }
 
 thread_group threads_start(unsigned count, thread_body body, void *context)
@@ -32,7 +32,7 @@ thread_group threads_start(unsigned count, thread_body body, void *context)
     struct test_thread *threads = NOT_NULL(calloc(count, sizeof *threads));
     for (unsigned i = 0; i < count; i++) {
         threads[i] = (struct test_thread){.body = body, .context = context, .index = i};
-        if (pthread_create(&threads[i].id, NULL, thread_main, &threads[i]) != 0)
+        if (pthread_create(&threads[i].id, nullptr, thread_main, &threads[i]) != 0)
             abort();
     }
     return (thread_group){threads, count};
@@ -41,7 +41,7 @@ thread_group threads_start(unsigned count, thread_body body, void *context)
 void threads_join(thread_group group)
 {
     for (unsigned i = 0; i < group.count; i++)
-        pthread_join(group.threads[i].id, NULL);
+        pthread_join(group.threads[i].id, nullptr);
     free(group.threads);
 }
 

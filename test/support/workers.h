@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef void (*thread_body)(void *context, unsigned index);
 

@@ -6,8 +6,8 @@
 int main(int argc, char **argv)
 {
     static char json[16 << 10];
-    tarn_pool *tidy = NULL;
-    tarn_pool *leaky = NULL;
+    tarn_pool *tidy = nullptr;
+    tarn_pool *leaky = nullptr;
     tarn_pool_options options = {.name = argv[argc - 1], .settings = "check=off"};
 
     if (tarn_pool_open("host,name=tidy,pool=proxy,check=off", &tidy) != TARN_OK ||
@@ -17,7 +17,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", tarn_last_error());
         return 1;
     }
-    tarn_stats_json(NULL, json, sizeof json);
+    tarn_stats_json(nullptr, json, sizeof json);
     printf("{\"privileged\": %lu, \"stats\": %s}\n", getauxval(AT_SECURE), json);
     return tarn_pool_destroy(tidy) != TARN_OK;
 }

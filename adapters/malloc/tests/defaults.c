@@ -38,8 +38,8 @@ static void check_reported(void (*call)(void *), void *ptr, const char *words)
 
 TEST(a_bad_free_is_reported_and_ignored)
 {
-    static _Alignas(16) char global[32];
-    _Alignas(16) char local[32] = "";
+    static alignas(16) char global[32];
+    alignas(16) char local[32] = "";
 
     for (size_t size = 64; size <= MIB; size *= 128) {
         char *block = NOT_NULL(malloc(size));
@@ -62,7 +62,7 @@ TEST(a_bad_free_is_reported_and_ignored)
 
 TEST(free_leaves_other_pools_and_wrapped_blocks_alone)
 {
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
 
     REQUIRE_OK(tarn_pool_open("host,name=own", &pool));
     CHECK_OK(tarn_free(tarn_alloc(pool, 64)));
@@ -73,7 +73,7 @@ TEST(free_leaves_other_pools_and_wrapped_blocks_alone)
     CHECK_OK(tarn_pool_destroy(pool));
 
     block = NOT_NULL(calloc(1, MIB));
-    CHECK_OK(tarn_wrap(block, MIB, NULL));
+    CHECK_OK(tarn_wrap(block, MIB, nullptr));
     check_reported(free_unseen, block, "wrapped");
     CHECK_OK(tarn_unwrap(block));
     CHECK_EQ(malloc_usable_size(block), MIB);
@@ -110,7 +110,7 @@ TEST(calloc_leaves_new_pages_untouched_and_free_returns_them)
 
 TEST(calloc_is_zero_whatever_came_before)
 {
-    char *blocks[16] = {0};
+    char *blocks[16] = {};
     uint64_t state = test_seed();
 
     for (int round = 0; round < 1500; round++) {
@@ -134,8 +134,8 @@ TEST(calloc_is_zero_whatever_came_before)
 
 TEST(a_buffer_that_comes_and_goes_stays_backed)
 {
-    tarn_stats before = {0};
-    tarn_stats after = {0};
+    tarn_stats before = {};
+    tarn_stats after = {};
 
     for (int round = 0; round < 20; round++) {
         void *block = malloc(8 * MIB);

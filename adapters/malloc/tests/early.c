@@ -12,17 +12,17 @@ static void allocate_in_handler(void)
 {
     void *large = malloc(100000);
 
-    handler_calls += large != NULL;
+    handler_calls += large != nullptr;
     free(large);
 }
 
-__attribute__((constructor)) static void start(void)
+[[gnu::constructor]] static void start(void)
 {
     pthread_atfork(allocate_in_handler, allocate_in_handler, allocate_in_handler);
     block = strdup(EARLY_TEXT);
 }
 
-__attribute__((destructor)) static void stop(void)
+[[gnu::destructor]] static void stop(void)
 {
     free(block);
     allocate_in_handler();
@@ -32,7 +32,7 @@ char *early_take_block(void)
 {
     char *taken = block;
 
-    block = NULL;
+    block = nullptr;
     return taken;
 }
 

@@ -5,9 +5,9 @@
 #define EARLY_TEXT "made before the heap was open"
 
 /* Gives up the copy of EARLY_TEXT that the constructor made. */
-__attribute__((visibility("default"))) char *early_take_block(void);
+[[gnu::visibility("default")]] char *early_take_block(void);
 
 /* How many times its fork handlers have allocated in this process. */
-__attribute__((visibility("default"))) int early_handler_calls(void);
+[[gnu::visibility("default")]] int early_handler_calls(void);
 
 #endif

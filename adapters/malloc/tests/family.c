@@ -74,7 +74,7 @@ static void check_aligned(void *block, size_t alignment)
 
 TEST(alignments_are_kept)
 {
-    void *block = NULL;
+    void *block = nullptr;
 
     for (size_t alignment = 8; alignment <= 4 * MIB; alignment *= 2) {
         CHECK_EQ(posix_memalign(&block, alignment, 100), 0);
@@ -164,7 +164,7 @@ static void *churn(void *key)
     pthread_setspecific(*(pthread_key_t *)key, malloc(50));
     for (size_t i = 0; !should_stop; i++)
         free(atomic_exchange(&passed, malloc(sizes[i % 6])));
-    return NULL;
+    return nullptr;
 }
 
 /* Returns the child's exit code. `block` is full of ones, and the parent's must stay so. */
@@ -199,19 +199,19 @@ TEST(a_child_has_a_heap_of_its_own_while_threads_allocate)
 
     REQUIRE(pthread_key_create(&key, free_at_thread_exit) == 0);
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        REQUIRE(pthread_create(&threads[i], NULL, churn, &key) == 0);
+        REQUIRE(pthread_create(&threads[i], nullptr, churn, &key) == 0);
     for (int i = 0; i < 5; i++)
         CHECK_EQ(fork_and_scribble(block, 100 * KIB, 2), 0);
     should_stop = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     free(passed);
     free(block);
 }
 
 static void *try_to_lock(void *file)
 {
-    return ftrylockfile(file) == 0 ? file : NULL;
+    return ftrylockfile(file) == 0 ? file : nullptr;
 }
 
 /* glibc resets the locks of files in a child before any handler runs. */
@@ -220,11 +220,11 @@ TEST(a_child_leaves_the_parents_files_locked)
     FILE *file = NOT_NULL(fopen("/dev/null", "w"));
     char *block = filled(1, 100);
     pthread_t thread;
-    void *locked = NULL;
+    void *locked = nullptr;
 
     flockfile(file);
     CHECK_EQ(fork_and_scribble(block, 100, 1), 0);
-    REQUIRE(pthread_create(&thread, NULL, try_to_lock, file) == 0);
+    REQUIRE(pthread_create(&thread, nullptr, try_to_lock, file) == 0);
     pthread_join(thread, &locked);
     REQUIRE(!locked);
     funlockfile(file);
@@ -236,11 +236,11 @@ TEST(a_pool_can_be_built_on_a_block)
 {
     char *block = NOT_NULL(aligned_alloc(2 * MIB, 16 * MIB));
     tarn_pool *outer = tarn_pool_of(block);
-    tarn_provider *provider = NULL;
-    tarn_pool *inner = NULL;
+    tarn_provider *provider = nullptr;
+    tarn_pool *inner = nullptr;
 
-    REQUIRE_OK(tarn_provider_create_fixed(block, 16 * MIB, NULL, &provider));
-    REQUIRE_OK(tarn_pool_create(provider, NULL, &inner));
+    REQUIRE_OK(tarn_provider_create_fixed(block, 16 * MIB, nullptr, &provider));
+    REQUIRE_OK(tarn_pool_create(provider, nullptr, &inner));
 
     void *first = tarn_alloc(inner, MIB);
     CHECK(first == block);

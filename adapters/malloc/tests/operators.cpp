@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <tarn/tarn.h>
 
-#define _Noreturn [[noreturn]]
 extern "C" {
 #include "support/harness.h"
 }

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <new>
 
-extern "C" __attribute__((visibility("default"))) bool catches_bad_alloc()
+extern "C" [[gnu::visibility("default")]] bool catches_bad_alloc()
 {
     try {
         ::operator delete(::operator new(PTRDIFF_MAX));

@@ -22,7 +22,7 @@ struct cupy_lease {
 static uint64_t this_thread(void)
 {
     static _Atomic(uint64_t) threads;
-    static _Thread_local uint64_t number;
+    static thread_local uint64_t number;
     if (number == 0)
         number = ++threads;
     return number;
@@ -33,11 +33,11 @@ cupy_lease *tarn_cupy_lease(int device, void *native_stream, bool attach, void *
 {
     tarn_pool *pool = tarn_python_pool(device);
     if (!pool)
-        return NULL;
+        return nullptr;
     cupy_lease *lease = malloc(sizeof *lease);
     if (!lease) {
         tarn_fail(TARN_ERROR_OUT_OF_MEMORY, "no host memory for a stream's record");
-        return NULL;
+        return nullptr;
     }
     *lease = (cupy_lease){.pool = pool,
                           .native_stream = native_stream,
@@ -48,7 +48,7 @@ cupy_lease *tarn_cupy_lease(int device, void *native_stream, bool attach, void *
     if (attach && native_stream != PER_THREAD_STREAM &&
         tarn_stream_attach(tarn_pool_device(pool), native_stream, &lease->stream) != TARN_OK) {
         free(lease);
-        return NULL;
+        return nullptr;
     }
     return lease;
 }
@@ -70,7 +70,7 @@ tarn_status tarn_cupy_capture_id(const cupy_lease *lease, uint64_t *capture_id)
 
 void *tarn_cupy_alloc(cupy_lease *lease, size_t size, int device)
 {
-    void *ptr = NULL;
+    void *ptr = nullptr;
     if (lease->stream) {
         graphs_note_stream(device, lease->stream);
         ptr = tarn_alloc_async(lease->pool, size, lease->stream);
@@ -89,7 +89,7 @@ void tarn_cupy_free(cupy_lease *lease, void *ptr, int device)
         tarn_free_async(ptr, lease->stream);
     } else if (lease->native_stream == PER_THREAD_STREAM && lease->thread != this_thread()) {
         /* No handle names another thread's stream, but the legacy stream waits for it. */
-        tarn_free_after_native(ptr, NULL);
+        tarn_free_after_native(ptr, nullptr);
     } else {
         tarn_free_after_native(ptr, lease->native_stream);
     }

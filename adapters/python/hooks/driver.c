@@ -11,7 +11,7 @@ static void *find(const char *name)
 {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
-        return NULL;
+        return nullptr;
     void *function = dlsym(library, name);
     dlclose(library);
     return function;
@@ -26,7 +26,7 @@ static tarn_status check(const char *name, int result)
 
 #define CALL(name, parameters, ...)                                     \
     __extension__({                                                     \
-        __typeof__(int parameters) *function = find(name);              \
+        typeof(int parameters) *function = find(name);                  \
         check(name, function ? function(__VA_ARGS__) : (int)NOT_FOUND); \
     })
 
@@ -38,7 +38,7 @@ static tarn_status push(void *context)
 /* Undoes a push, and passes on the status of what was done in between. */
 static tarn_status pop(tarn_status status)
 {
-    void *context = NULL;
+    void *context = nullptr;
     tarn_status popped = CALL("cuCtxPopCurrent_v2", (void **), &context);
     return status != TARN_OK ? status : popped;
 }
@@ -54,7 +54,7 @@ tarn_status driver_synchronize(const tarn_device *device)
 
 tarn_status driver_stream_device(void *native_stream, int *device)
 {
-    void *context = NULL;
+    void *context = nullptr;
     tarn_status status = CALL("cuStreamGetCtx", (void *, void **), native_stream, &context);
     if (status == TARN_OK)
         status = push(context);

@@ -71,7 +71,7 @@ static void drop_holds(const mempool *owner)
             continue;
         }
         *link = h->next;
-        if (!is_held(NULL, h->capture_id))
+        if (!is_held(nullptr, h->capture_id))
             tarn_python_release_capture(owner->device, h->capture_id);
         free(h);
     }
@@ -94,9 +94,8 @@ static void release_unused_mempools(void)
     }
 }
 
-void tarn_torch_begin_capture(int device, mempool_id id, const void *filter)
+void tarn_torch_begin_capture(int device, mempool_id id, const void *)
 {
-    (void)filter;
     pthread_mutex_lock(&lock);
     mempool *m = find_mempool(device, id);
     if (!m) {

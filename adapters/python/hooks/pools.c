@@ -36,7 +36,7 @@ static tarn_pool *open_pool(int device)
 {
     int count = 0;
     if (tarn_device_count(TARN_BACKEND_CUDA, &count) != TARN_OK)
-        return NULL;
+        return nullptr;
 
     /* PyTorch and CuPy enable peer access on the context, which covers only plain allocations. */
     bool needs_regions = count > 1 && !strstr(pool_settings, "growth=");
@@ -44,9 +44,9 @@ static tarn_pool *open_pool(int device)
     snprintf(spec, sizeof spec, "cuda:%d%s%s%s", device, needs_regions ? ",growth=regions" : "",
              pool_settings[0] ? "," : "", pool_settings);
 
-    tarn_pool *pool = NULL;
+    tarn_pool *pool = nullptr;
     if (tarn_pool_open(spec, &pool) != TARN_OK)
-        return NULL;
+        return nullptr;
     any_open = true;
     /* Pairs with the acquire in pool_if_open. */
     atomic_store_explicit(&pools[device], pool, memory_order_release);
@@ -64,7 +64,7 @@ static tarn_status check_device(int device)
 tarn_pool *pool_if_open(int device)
 {
     if (device < 0 || device >= MAX_DEVICES)
-        return NULL;
+        return nullptr;
     return atomic_load_explicit(&pools[device], memory_order_acquire);
 }
 
@@ -87,6 +87,6 @@ tarn_status tarn_python_stats(int device, tarn_stats *stats)
     tarn_pool *pool = pool_if_open(device);
     if (pool)
         return tarn_pool_stats(pool, stats);
-    *stats = (tarn_stats){0};
+    *stats = (tarn_stats){};
     return check_device(device);
 }

@@ -32,16 +32,16 @@ static tarn_stream *find_stream(int device, const void *native)
     const known_stream *known = atomic_load_explicit(bucket_of(native), memory_order_acquire);
     while (known && !(known->native == native && known->device == device))
         known = known->next;
-    return known ? known->stream : NULL;
+    return known ? known->stream : nullptr;
 }
 
 /* Threads that race here each add an entry, for the same tarn_stream. */
 static tarn_stream *attach_stream(int device, void *native)
 {
     tarn_pool *pool = tarn_python_pool(device);
-    tarn_stream *stream = NULL;
+    tarn_stream *stream = nullptr;
     if (!pool || tarn_stream_attach(tarn_pool_device(pool), native, &stream) != TARN_OK)
-        return NULL;
+        return nullptr;
 
     known_stream *known = malloc(sizeof *known);
     if (known) {
@@ -65,13 +65,12 @@ static tarn_stream *use_stream(int device, void *native)
 void *tarn_torch_try_alloc(size_t size, int device, void *native_stream)
 {
     tarn_stream *stream = use_stream(device, native_stream);
-    return stream ? tarn_alloc_async(pool_if_open(device), size, stream) : NULL;
+    return stream ? tarn_alloc_async(pool_if_open(device), size, stream) : nullptr;
 }
 
-void tarn_torch_free(void *ptr, size_t size, int device, void *native_stream)
+void tarn_torch_free(void *ptr, size_t, int device, void *native_stream)
 {
-    (void)size;
-    tarn_stream *stream = ptr ? use_stream(device, native_stream) : NULL;
+    tarn_stream *stream = ptr ? use_stream(device, native_stream) : nullptr;
     if (stream)
         tarn_free_async(ptr, stream);
 }

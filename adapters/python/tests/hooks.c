@@ -15,9 +15,8 @@ static const fake_gpu_control *const fake = &fake_gpu_controls;
 
 static const size_t block = 64 * MIB;
 
-static void check_no_violation(void *unused)
+static void check_no_violation(void *)
 {
-    (void)unused;
     CHECK_EQ(fake->read().violations, 0);
 }
 
@@ -26,13 +25,13 @@ static void start(int gpus, const char *settings)
     fake->set_device_count(gpus);
     REQUIRE(cuInit(0) == CUDA_SUCCESS);
     REQUIRE_OK(tarn_python_configure(settings));
-    test_defer(check_no_violation, NULL);
+    test_defer(check_no_violation, nullptr);
 }
 
 static CUstream new_stream(int device)
 {
-    CUcontext context = NULL;
-    CUstream stream = NULL;
+    CUcontext context = nullptr;
+    CUstream stream = nullptr;
     REQUIRE(cuDevicePrimaryCtxRetain(&context, device) == CUDA_SUCCESS);
     REQUIRE(cuCtxPushCurrent(context) == CUDA_SUCCESS);
     REQUIRE(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS);
@@ -65,13 +64,13 @@ static bool apart(const char *a, const char *b)
 
 static void begin_capture(CUstream stream, mempool_id id)
 {
-    tarn_torch_begin_capture(0, id, NULL);
+    tarn_torch_begin_capture(0, id, nullptr);
     REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
 }
 
 static void end_capture(CUstream stream, mempool_id id)
 {
-    CUgraph graph = NULL;
+    CUgraph graph = nullptr;
     CHECK_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
     tarn_torch_end_capture(0, id);
 }
@@ -93,19 +92,19 @@ ISOLATED_TEST(a_tensor_is_reused_on_its_own_stream_only)
     char *ptr = torch_alloc(own);
     fake->launch(own, ptr, block);
     torch_free(ptr, own);
-    CHECK(apart(torch_alloc(NULL), ptr));
+    CHECK(apart(torch_alloc(nullptr), ptr));
     CHECK(torch_alloc(own) == ptr);
 }
 
 static void check_record_stream_delays_reuse(CUstream side)
 {
-    char *ptr = torch_alloc(NULL);
+    char *ptr = torch_alloc(nullptr);
     fake->launch(side, ptr, block);
     CHECK_OK(tarn_torch_try_record_stream(ptr + 512, side));
-    torch_free(ptr, NULL);
-    char *other = torch_alloc(NULL);
+    torch_free(ptr, nullptr);
+    char *other = torch_alloc(nullptr);
     CHECK(apart(other, ptr));
-    torch_free(other, NULL);
+    torch_free(other, nullptr);
     CHECK_EQ(reserved_after_trim(), 0);
 }
 
@@ -125,8 +124,8 @@ ISOLATED_TEST(record_stream_leaves_foreign_memory_alone)
 {
     start(1, "");
     int foreign = 0;
-    CHECK_OK(tarn_torch_try_record_stream(&foreign, NULL));
-    CHECK_OK(tarn_torch_try_record_stream(NULL, NULL));
+    CHECK_OK(tarn_torch_try_record_stream(&foreign, nullptr));
+    CHECK_OK(tarn_torch_try_record_stream(nullptr, nullptr));
 }
 
 ISOLATED_TEST(a_deleted_graph_is_released_after_its_work)
@@ -172,16 +171,16 @@ ISOLATED_TEST(deleting_a_graph_or_trimming_does_not_ruin_a_capture)
 ISOLATED_TEST(one_gpu_grows_by_virtual_memory)
 {
     start(1, "");
-    torch_alloc(NULL);
+    torch_alloc(nullptr);
     CHECK(fake->read().calls[FAKE_CALL_MAP] > 0);
 }
 
 ISOLATED_TEST(several_gpus_get_plain_regions)
 {
     start(2, "limit=1G");
-    torch_alloc(NULL);
+    torch_alloc(nullptr);
     tarn_pointer_info info;
-    REQUIRE_OK(tarn_query(tarn_torch_try_alloc(block, 1, NULL), &info));
+    REQUIRE_OK(tarn_query(tarn_torch_try_alloc(block, 1, nullptr), &info));
     CHECK_EQ(info.device_ordinal, 1);
     CHECK_EQ(fake->read().calls[FAKE_CALL_MAP], 0);
 }
@@ -189,10 +188,10 @@ ISOLATED_TEST(several_gpus_get_plain_regions)
 ISOLATED_TEST(settings_can_change_until_a_pool_opens)
 {
     start(1, "limmit=1G");
-    CHECK_FAILS(tarn_torch_try_alloc(block, 0, NULL), TARN_ERROR_INVALID_ARGUMENT);
+    CHECK_FAILS(tarn_torch_try_alloc(block, 0, nullptr), TARN_ERROR_INVALID_ARGUMENT);
     CHECK_ERROR_SAYS("limmit");
     CHECK_OK(tarn_python_configure("limit=1G"));
-    CHECK_FAILS(tarn_torch_try_alloc(2 * GIB, 0, NULL), TARN_ERROR_OUT_OF_MEMORY);
+    CHECK_FAILS(tarn_torch_try_alloc(2 * GIB, 0, nullptr), TARN_ERROR_OUT_OF_MEMORY);
     CHECK_OK(tarn_python_configure("limit=1G"));
     CHECK_STATUS(tarn_python_configure("limit=2G"), TARN_ERROR_BUSY);
 }
@@ -224,11 +223,11 @@ ISOLATED_TEST(cupy_reuses_what_torch_freed)
 {
     start(1, "limit=100M");
     int references = 0;
-    cupy_lease *lease = NOT_NULL(tarn_cupy_lease(0, NULL, true, &references, retain, release));
-    char *tensor = torch_alloc(NULL);
+    cupy_lease *lease = NOT_NULL(tarn_cupy_lease(0, nullptr, true, &references, retain, release));
+    char *tensor = torch_alloc(nullptr);
     CHECK_FAILS(tarn_cupy_alloc(lease, block, 0), TARN_ERROR_OUT_OF_MEMORY);
     CHECK_EQ(references, 0);
-    torch_free(tensor, NULL);
+    torch_free(tensor, nullptr);
     CHECK(tarn_cupy_alloc(lease, block, 0) == tensor);
     CHECK_OK(tarn_cupy_end_lease(lease));
 }
@@ -240,7 +239,7 @@ static void check_array_waits_for_its_stream(CUstream stream, bool attach)
     char *array = NOT_NULL(tarn_cupy_alloc(lease, block, 0));
     CHECK_EQ(references, 1);
     /* The fake runs the per-thread stream's work on its default stream. */
-    fake->launch(stream == CU_STREAM_PER_THREAD ? NULL : stream, array, block);
+    fake->launch(stream == CU_STREAM_PER_THREAD ? nullptr : stream, array, block);
     tarn_cupy_free(lease, array, 0);
     CHECK_EQ(references, 0);
     CHECK_OK(tarn_cupy_end_lease(lease));

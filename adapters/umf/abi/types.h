@@ -3,7 +3,6 @@
 #define TARN_UMF_ABI_TYPES_H
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -6,16 +6,16 @@
 
 #include <stdio.h>
 
-#define USUAL_THREAD_CACHE (16 * MIB)
+constexpr size_t USUAL_THREAD_CACHE = 16 * MIB;
 
-static _Thread_local umf_result_t last_error;
+static thread_local umf_result_t last_error;
 
 static umf_result_t open_once(struct native *native);
 
 static void *refuse(umf_result_t result)
 {
     last_error = result;
-    return NULL;
+    return nullptr;
 }
 
 void *native_failed(void)
@@ -66,12 +66,12 @@ static bool is_ready(struct native *native)
 
 static void *table_malloc(void *state, size_t size)
 {
-    return is_ready(state) ? native_malloc(state, size) : NULL;
+    return is_ready(state) ? native_malloc(state, size) : nullptr;
 }
 
 static void *table_aligned_malloc(void *state, size_t size, size_t alignment)
 {
-    return is_ready(state) ? native_aligned_malloc(state, size, alignment) : NULL;
+    return is_ready(state) ? native_aligned_malloc(state, size, alignment) : nullptr;
 }
 
 static umf_result_t table_free(void *state, void *ptr)
@@ -87,7 +87,7 @@ static void *native_calloc(void *state, size_t count, size_t size)
     if (!is_malloc(native))
         return refuse(UNSUPPORTED);
     if (!is_ready(native))
-        return NULL;
+        return nullptr;
 
     void *block = tarn_calloc(native->pool, count, size);
     return block ? block : native_failed();
@@ -100,7 +100,7 @@ static void *native_realloc(void *state, void *ptr, size_t size)
     if (!is_malloc(native))
         return refuse(UNSUPPORTED);
     if (!is_ready(native))
-        return NULL;
+        return nullptr;
     if (ptr && size == 0)
         return refuse(native_free(native, ptr));
 
@@ -108,11 +108,10 @@ static void *native_realloc(void *state, void *ptr, size_t size)
     return block ? block : native_failed();
 }
 
-static umf_result_t native_usable_size(void *state, const void *ptr, size_t *size)
+static umf_result_t native_usable_size(void *, const void *ptr, size_t *size)
 {
-    tarn_block_info block = {0};
+    tarn_block_info block = {};
 
-    (void)state;
     NEED(size);
     if (ptr)
         TRY(result_of(tarn_query_block(ptr, 0, &block)));
@@ -120,9 +119,8 @@ static umf_result_t native_usable_size(void *state, const void *ptr, size_t *siz
     return SUCCESS;
 }
 
-static umf_result_t native_last_error(void *state)
+static umf_result_t native_last_error(void *)
 {
-    (void)state;
     return last_error;
 }
 
@@ -159,7 +157,7 @@ static umf_result_t open_disjoint(struct native *native, struct bridge_options o
 {
     const struct pool_params *params = &native->params;
     size_t idle_limit = min_size(idle_limit_of(params), SIZE_LIMIT - 1);
-    tarn_budget *own_limits = NULL;
+    tarn_budget *own_limits = nullptr;
     char settings[128];
 
     /* Under a budget's idle limit, even an endless one, small blocks are held to idle_limit too. */
@@ -301,7 +299,7 @@ static umf_result_t initialize(enum pool_type type, struct provider *provider,
     NEED(provider && params->type == type);
     TRY(new_object((void *)state, &(struct native){.provider = provider, .params = *params},
                    sizeof(struct native)));
-    pthread_mutex_init(&((struct native *)*state)->opening, NULL);
+    pthread_mutex_init(&((struct native *)*state)->opening, nullptr);
     return SUCCESS;
 }
 

@@ -28,7 +28,7 @@ void *native_empty(struct native *native, size_t alignment);
 
 void *native_aligned_malloc(void *state, size_t size, size_t alignment);
 
-static ALWAYS_INLINE void *native_malloc(void *state, size_t size)
+[[gnu::always_inline]] static inline void *native_malloc(void *state, size_t size)
 {
     struct native *native = state;
 
@@ -39,7 +39,7 @@ static ALWAYS_INLINE void *native_malloc(void *state, size_t size)
     return LIKELY(block) ? block : native_failed();
 }
 
-static ALWAYS_INLINE umf_result_t native_free(void *state, void *ptr)
+[[gnu::always_inline]] static inline umf_result_t native_free(void *state, void *ptr)
 {
     tarn_status status = tarn_free_from(((struct native *)state)->pool, ptr);
 

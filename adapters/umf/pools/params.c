@@ -90,10 +90,8 @@ umf_result_t umfJemallocPoolParamsSetName(umf_jemalloc_pool_params_handle_t para
 }
 
 /* Tarn's pools spread their threads by themselves. */
-umf_result_t umfJemallocPoolParamsSetNumArenas(umf_jemalloc_pool_params_handle_t params,
-                                               size_t count)
+umf_result_t umfJemallocPoolParamsSetNumArenas(umf_jemalloc_pool_params_handle_t params, size_t)
 {
-    (void)count;
     return params ? SUCCESS : INVALID;
 }
 

@@ -87,8 +87,8 @@ static umf_result_t view_finalize(void *state)
 
     /* The pool has to stay for the one that is built on it, but its UMF pool and provider go. */
     if (!bridge_close(state, &result)) {
-        tarn_pool_set_tag(((struct bridge *)state)->pool, NULL);
-        SOURCE = NULL;
+        tarn_pool_set_tag(((struct bridge *)state)->pool, nullptr);
+        SOURCE = nullptr;
     }
     return result;
 }

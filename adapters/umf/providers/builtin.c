@@ -1,9 +1,9 @@
 #include "providers/builtin.h"
 
-#define HOST_CACHE_LINE 64
-#define GPU_CACHE_LINE 128
+constexpr int HOST_CACHE_LINE = 64;
+constexpr int GPU_CACHE_LINE = 128;
 
-static _Thread_local int32_t last_native_code;
+static thread_local int32_t last_native_code;
 
 umf_result_t builtin_create(const struct builtin *initial, size_t size, void **state)
 {
@@ -15,7 +15,7 @@ umf_result_t builtin_create(const struct builtin *initial, size_t size, void **s
         return NO_MEMORY;
     }
     memcpy(builtin, initial, sizeof *builtin);
-    pthread_mutex_init(&builtin->lock, NULL);
+    pthread_mutex_init(&builtin->lock, nullptr);
     tarn_provider_get_ops(builtin->provider, &builtin->ops, &builtin->state);
     tarn_provider_get_info(builtin->provider, &builtin->info);
     *state = builtin;
@@ -51,9 +51,8 @@ umf_result_t builtin_fail(int32_t native_code)
     return PROVIDER_FAILED;
 }
 
-umf_result_t builtin_native_error(void *state, const char **message, int32_t *code)
+umf_result_t builtin_native_error(void *, const char **message, int32_t *code)
 {
-    (void)state;
     NEED(message && code);
     *message = tarn_last_error();
     *code = last_native_code;
@@ -62,14 +61,14 @@ umf_result_t builtin_native_error(void *state, const char **message, int32_t *co
 
 tarn_status builtin_alloc(struct builtin *builtin, size_t size, size_t alignment, void **ptr)
 {
-    *ptr = NULL;
+    *ptr = nullptr;
     if (size == 0 || size >= SIZE_LIMIT || alignment >= SIZE_LIMIT)
         return tarn_fail(TARN_ERROR_INVALID_ARGUMENT, "no grant can have %zu bytes aligned to %zu",
                          size, alignment);
 
     tarn_status status = builtin->ops->alloc(builtin->state, size, max_size(alignment, 1), ptr);
     if (status != TARN_OK) {
-        *ptr = NULL;
+        *ptr = nullptr;
         return status;
     }
 
@@ -97,17 +96,15 @@ umf_result_t builtin_name(const struct builtin *builtin, const char *usual, cons
     return SUCCESS;
 }
 
-umf_result_t builtin_min_page_size(void *state, const void *ptr, size_t *page_size)
+umf_result_t builtin_min_page_size(void *state, const void *, size_t *page_size)
 {
-    (void)ptr;
     *page_size = ((struct builtin *)state)->page_size;
     return SUCCESS;
 }
 
-umf_result_t builtin_recommended_page_size(void *state, size_t size, size_t *page_size)
+umf_result_t builtin_recommended_page_size(void *state, size_t, size_t *page_size)
 {
-    (void)size;
-    return builtin_min_page_size(state, NULL, page_size);
+    return builtin_min_page_size(state, nullptr, page_size);
 }
 
 umf_result_t builtin_cache_line_size(void *state, size_t *size)

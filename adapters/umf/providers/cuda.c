@@ -1,17 +1,17 @@
 /* The CUDA provider: Tarn's, in the runtime's own context. */
 #include "providers/gpu.h"
 
-#define CUDA_PAGE (2 * MIB)
+constexpr size_t CUDA_PAGE = 2 * MIB;
 
 /* The flags of cuMemHostAlloc. Tarn's memory serves whatever they ask for: it is portable and
  * mapped, and write-combining is only a matter of speed. */
-#define HOST_FLAGS 7U
+constexpr unsigned HOST_FLAGS = 7;
 
 /* CU_MEM_ATTACH_HOST, the greater of cuMemAllocManaged's two values. */
-#define ATTACH_HOST 2U
+constexpr unsigned ATTACH_HOST = 2;
 
 /* CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS. */
-#define CONCURRENT_ACCESS 89
+constexpr int CONCURRENT_ACCESS = 89;
 
 struct cuda_params {
     char name[NAME_BYTES];
@@ -57,7 +57,7 @@ static umf_result_t cuda_initialize(const void *given, void **state)
                       .context = params->context,
                       .ordinal = params->device};
     copy_name(gpu.builtin.name, params->name);
-    return gpu_create(&gpu, TARN_BACKEND_CUDA, NULL, NULL, sizeof gpu, state);
+    return gpu_create(&gpu, TARN_BACKEND_CUDA, nullptr, nullptr, sizeof gpu, state);
 }
 
 static umf_result_t cuda_name(void *state, const char **name)

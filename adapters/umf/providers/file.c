@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define DAX_PAGE (2 * MIB)
+constexpr size_t DAX_PAGE = 2 * MIB;
 
 struct file_params {
     char name[NAME_BYTES];
@@ -41,7 +41,7 @@ static tarn_status open_file(const struct file_params *params, tarn_provider **p
 static umf_result_t file_initialize(const void *given, void **state)
 {
     const struct file_params *params = given;
-    struct builtin builtin = {0};
+    struct builtin builtin = {};
 
     NEED(params && state);
     TRY(pages_describe(&builtin, params->name, params->protection, params->visibility));
@@ -55,7 +55,7 @@ static umf_result_t file_initialize(const void *given, void **state)
 
     /* Two providers would hand out the same bytes of a file, but an importer needs none. */
     bool only_imports = status == TARN_ERROR_BUSY;
-    TRY(result_of(only_imports ? pages_open(NULL, &builtin.provider) : status));
+    TRY(result_of(only_imports ? pages_open(nullptr, &builtin.provider) : status));
     TRY(builtin_create(&builtin, sizeof(struct file), state));
 
     struct file *file = *state;
@@ -106,7 +106,7 @@ static umf_result_t device_name(void *state, const char **name)
 
 #define FILE_OPS                                                                                   \
     PAGES_OPS, SHARING_OPS, .initialize = file_initialize, .alloc = file_alloc, .free = file_free, \
-                            .ext_purge_force = file_purge
+        .ext_purge_force = file_purge
 
 const umf_memory_provider_ops_t *umfFileMemoryProviderOps(void)
 {

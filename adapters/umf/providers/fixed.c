@@ -12,11 +12,12 @@ struct fixed_params {
 static umf_result_t fixed_initialize(const void *given, void **state)
 {
     const struct fixed_params *params = given;
-    struct builtin builtin = {0};
+    struct builtin builtin = {};
 
     NEED(params && state);
     TRY(pages_describe(&builtin, params->name, READ_AND_WRITE, UMF_MEM_MAP_PRIVATE));
-    TRY(result_of(tarn_provider_create_fixed(params->base, params->size, NULL, &builtin.provider)));
+    TRY(result_of(
+        tarn_provider_create_fixed(params->base, params->size, nullptr, &builtin.provider)));
     return builtin_create(&builtin, sizeof builtin, state);
 }
 

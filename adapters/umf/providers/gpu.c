@@ -8,7 +8,7 @@ umf_result_t gpu_create(struct gpu *initial, tarn_backend backend, void *native_
     static const tarn_memory_kind kinds[] = {[UMF_MEMORY_TYPE_HOST] = TARN_KIND_PINNED,
                                              [UMF_MEMORY_TYPE_DEVICE] = TARN_KIND_DEVICE,
                                              [UMF_MEMORY_TYPE_SHARED] = TARN_KIND_SHARED};
-    tarn_device *device = NULL;
+    tarn_device *device = nullptr;
 
     NEED(state && initial->context);
     NEED(initial->type >= UMF_MEMORY_TYPE_HOST && initial->type <= UMF_MEMORY_TYPE_SHARED);
@@ -31,7 +31,7 @@ void *gpu_driver_function(const char *library, const char *name)
 {
     void *handle = dlopen(library, RTLD_NOW | RTLD_NOLOAD);
 
-    return handle ? dlsym(handle, name) : NULL;
+    return handle ? dlsym(handle, name) : nullptr;
 }
 
 umf_result_t gpu_alloc(void *state, size_t size, size_t alignment, void **ptr)
@@ -48,7 +48,7 @@ umf_result_t gpu_alloc(void *state, size_t size, size_t alignment, void **ptr)
     if (alignment == 0 || (uintptr_t)*ptr % alignment == 0)
         return SUCCESS;
     builtin_free(builtin, *ptr, size);
-    *ptr = NULL;
+    *ptr = nullptr;
     return UMF_RESULT_ERROR_INVALID_ALIGNMENT;
 }
 
@@ -74,16 +74,15 @@ static const void *find_property(const struct gpu *gpu, umf_memory_property_id_t
     case UMF_MEMORY_PROPERTY_DEVICE:
         return is_ordinal ? (const void *)&gpu->ordinal : (const void *)&gpu->device;
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
-umf_result_t gpu_property(void *state, const void *ptr, umf_memory_property_id_t id, void *value)
+umf_result_t gpu_property(void *state, const void *, umf_memory_property_id_t id, void *value)
 {
     size_t size = 0;
     const void *field = find_property(state, id, &size);
 
-    (void)ptr;
     NEED(field);
     memcpy(value, field, size);
     return SUCCESS;

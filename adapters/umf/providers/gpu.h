@@ -27,6 +27,6 @@ umf_result_t gpu_property_size(void *state, umf_memory_property_id_t id, size_t 
 
 #define GPU_OPS                                                                                \
     BUILTIN_OPS, SHARING_OPS, .free = gpu_free, .ext_get_allocation_properties = gpu_property, \
-                              .ext_get_allocation_properties_size = gpu_property_size
+        .ext_get_allocation_properties_size = gpu_property_size
 
 #endif

@@ -4,12 +4,12 @@
 #include "provider.h"
 #include "providers/gpu.h"
 
-#define LEVEL_ZERO_PAGE (64 * KIB)
-#define MOST_RESIDENTS 256
+constexpr size_t LEVEL_ZERO_PAGE = 64 * KIB;
+constexpr int MOST_RESIDENTS = 256;
 
 /* Values of ze_result_t. */
-#define ZE_OUT_OF_HOST_MEMORY 0x70000002
-#define ZE_INVALID_ARGUMENT 0x78000004
+constexpr int ZE_OUT_OF_HOST_MEMORY = 0x70000002;
+constexpr int ZE_INVALID_ARGUMENT = 0x78000004;
 
 /* zeContextMakeMemoryResident or zeContextEvictMemory. */
 typedef int residency_call(void *context, ze_device_handle_t device, void *base, size_t size);
@@ -67,7 +67,7 @@ static residency_call *find_call(const char *name)
 /* Host memory belongs to no device, but Tarn adopts a context with one. */
 static umf_result_t find_any_device(void **native_device)
 {
-    tarn_device *first = NULL;
+    tarn_device *first = nullptr;
     tarn_device_info info;
 
     TRY(result_of(tarn_device_open("level_zero:0", &first)));
@@ -125,7 +125,7 @@ static umf_result_t level_zero_alloc(void *state, size_t size, size_t alignment,
     if (code == 0)
         return SUCCESS;
     gpu_free(state, *ptr, size);
-    *ptr = NULL;
+    *ptr = nullptr;
     return fail_residency(code);
 }
 
@@ -163,23 +163,18 @@ struct change {
     atomic_int code;
 };
 
-static void change_region(void *base, size_t size, uint64_t backing_id, void *context)
+static void change_region(void *base, size_t size, uint64_t, void *context)
 {
     struct change *change = context;
     const struct gpu *gpu = change->provider->state;
     int code = change->call(gpu->context, change->device, base, size);
 
-    (void)backing_id;
     if (code != 0)
         change->code = code;
 }
 
-static void ignore_region(void *base, size_t size, uint64_t backing_id, void *context)
+static void ignore_region(void *, size_t, uint64_t, void *)
 {
-    (void)base;
-    (void)size;
-    (void)backing_id;
-    (void)context;
 }
 
 /* A new watcher is told of all that a pool has. */
@@ -268,7 +263,7 @@ umf_result_t umfLevelZeroMemoryProviderParamsSetResidentDevices(
     umf_level_zero_memory_provider_params_handle_t params, ze_device_handle_t *devices,
     uint32_t count)
 {
-    struct residents residents = {0};
+    struct residents residents = {};
 
     NEED(devices || count == 0);
     for (size_t i = 0; i < count; i++)

@@ -27,13 +27,13 @@ static umf_result_t check_plan(const struct numa_plan *plan)
 static umf_result_t os_initialize(const void *given, void **state)
 {
     const struct os_params *params = given;
-    struct builtin builtin = {0};
-    tarn_placement placement = {0};
+    struct builtin builtin = {};
+    tarn_placement placement = {};
 
     NEED(params && state);
     TRY(check_plan(&params->plan));
     TRY(pages_describe(&builtin, params->name, params->protection, params->visibility));
-    TRY(result_of(pages_open(builtin.is_shared ? "mapping=shared" : NULL, &builtin.provider)));
+    TRY(result_of(pages_open(builtin.is_shared ? "mapping=shared" : nullptr, &builtin.provider)));
     tarn_provider_get_placement(builtin.provider, &placement);
     builtin.page_size = max_size(builtin.page_size, placement.page_size);
     builtin.extra = duplicate(params->plan.partitions,
@@ -147,7 +147,7 @@ static umf_result_t os_alloc(void *state, size_t size, size_t alignment, void **
     if (place(os, *ptr, size) == TARN_OK)
         return SUCCESS;
     builtin_free(&os->builtin, *ptr, size);
-    *ptr = NULL;
+    *ptr = nullptr;
     return builtin_fail(UMF_OS_RESULT_ERROR_BIND_FAILED);
 }
 
@@ -158,15 +158,13 @@ static umf_result_t os_free(void *state, void *ptr, size_t size)
                : builtin_fail(UMF_OS_RESULT_ERROR_FREE_FAILED);
 }
 
-static umf_result_t os_purge_lazy(void *state, void *ptr, size_t size)
+static umf_result_t os_purge_lazy(void *, void *ptr, size_t size)
 {
-    (void)state;
     return pages_purge(ptr, size, MADV_FREE, UMF_OS_RESULT_ERROR_PURGE_LAZY_FAILED);
 }
 
-static umf_result_t os_purge_force(void *state, void *ptr, size_t size)
+static umf_result_t os_purge_force(void *, void *ptr, size_t size)
 {
-    (void)state;
     return pages_purge(ptr, size, MADV_DONTNEED, UMF_OS_RESULT_ERROR_PURGE_FORCE_FAILED);
 }
 

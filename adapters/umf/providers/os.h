@@ -4,7 +4,7 @@
 
 #include "common.h"
 
-#define MOST_NODES 1024
+constexpr int MOST_NODES = 1024;
 
 struct numa_plan {
     umf_numa_mode_t mode;

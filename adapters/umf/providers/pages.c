@@ -20,7 +20,7 @@ umf_result_t pages_describe(struct builtin *builtin, const char *name, unsigned 
 
 tarn_status pages_open(const char *settings, tarn_provider **provider)
 {
-    tarn_device *host = NULL;
+    tarn_device *host = nullptr;
     tarn_status status = tarn_device_open("host", &host);
 
     return status == TARN_OK ? builtin_open(host, TARN_KIND_HOST, settings, provider) : status;
@@ -44,7 +44,7 @@ tarn_status pages_alloc(struct builtin *builtin, size_t size, size_t alignment, 
 
     if (status == TARN_OK && (status = pages_protect(*ptr, size, builtin->protection)) != TARN_OK) {
         builtin_free(builtin, *ptr, size);
-        *ptr = NULL;
+        *ptr = nullptr;
     }
     return status;
 }
@@ -61,19 +61,16 @@ static umf_result_t check_seam(const struct builtin *builtin, uintptr_t seam)
 {
     bool is_buffer = strcmp(builtin->ops->name, "fixed") == 0;
 
-    return seam % (is_buffer ? _Alignof(max_align_t) : builtin->page_size) == 0 ? SUCCESS
-                                                                                : UNSUPPORTED;
+    return seam % (is_buffer ? alignof(max_align_t) : builtin->page_size) == 0 ? SUCCESS
+                                                                               : UNSUPPORTED;
 }
 
-umf_result_t pages_split(void *state, void *ptr, size_t size, size_t first_size)
+umf_result_t pages_split(void *state, void *ptr, size_t, size_t first_size)
 {
-    (void)size;
     return check_seam(state, (uintptr_t)ptr + first_size);
 }
 
-umf_result_t pages_merge(void *state, void *low, void *high, size_t size)
+umf_result_t pages_merge(void *state, void *, void *high, size_t)
 {
-    (void)low;
-    (void)size;
     return check_seam(state, (uintptr_t)high);
 }

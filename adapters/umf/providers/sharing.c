@@ -46,7 +46,7 @@ umf_result_t sharing_get(void *state, const void *ptr, size_t size, void *data)
     tarn_ipc_part part = {.size = size, .descriptor = -1};
 
     NEED(builtin->is_shared);
-    TRY(outcome(builtin, builtin->ops->ipc_export(builtin->state, (void *)ptr, NULL, &part)));
+    TRY(outcome(builtin, builtin->ops->ipc_export(builtin->state, (void *)ptr, nullptr, &part)));
 
     struct shared_grant grant = {
         size, getpid(), part.descriptor, (uint16_t)part.flags, (uint16_t)builtin->protection, {0}};

@@ -8,7 +8,7 @@
 
 static umf_memory_pool_handle_t named_pool(const char *name, size_t capacity)
 {
-    umf_disjoint_pool_params_handle_t params = NULL;
+    umf_disjoint_pool_params_handle_t params = nullptr;
 
     MUST(umfDisjointPoolParamsCreate(&params));
     MUST(umfDisjointPoolParamsSetName(params, name));
@@ -33,14 +33,14 @@ TEST(a_query_of_the_wrong_shape_is_refused)
     CHECK_RESULT(umfCtlSet(OF_POOL "params.capacity", &size, sizeof size, pool), NOT_SUPPORTED);
     CHECK_INVALID(umfCtlSet(OF_POOL "stats.used_memory", &size, sizeof size, pool));
     CHECK_INVALID(umfCtlGet(OF_POOL "stats.used_memory", &size, sizeof size - 1, pool));
-    CHECK_INVALID(umfCtlGet(OF_POOL "stats.used_memory", &size, sizeof size, NULL));
-    CHECK_INVALID(umfCtlExec(OF_POOL "params.capacity", NULL, 0, pool));
+    CHECK_INVALID(umfCtlGet(OF_POOL "stats.used_memory", &size, sizeof size, nullptr));
+    CHECK_INVALID(umfCtlExec(OF_POOL "params.capacity", nullptr, 0, pool));
     CHECK_EQ(pool_figure(pool, "params.capacity"), 4);
 }
 
 TEST(the_parameters_of_a_pool_are_read_back)
 {
-    umf_disjoint_pool_params_handle_t params = NULL;
+    umf_disjoint_pool_params_handle_t params = nullptr;
     int trace = 0;
 
     MUST(umfDisjointPoolParamsCreate(&params));
@@ -59,7 +59,7 @@ TEST(the_parameters_of_a_pool_are_read_back)
 TEST(a_pool_counts_its_blocks_and_bytes)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, nullptr);
 
     for (int i = 0; i < 3; i++)
         MUST(umfFree(NOT_NULL(umfPoolMalloc(pool, 500))));
@@ -77,7 +77,7 @@ TEST(a_pool_counts_its_blocks_and_bytes)
 TEST(a_provider_keeps_its_peak_until_it_is_reset)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_SHARED);
-    void *grant = NULL;
+    void *grant = nullptr;
     size_t peak = 0;
     int has_ipc = 0;
 
@@ -87,7 +87,7 @@ TEST(a_provider_keeps_its_peak_until_it_is_reset)
     CHECK_INVALID(umfCtlGet(OF_PROVIDER "stats.peak_memory.reset", &peak, sizeof peak, provider));
     MUST(umfCtlGet(OF_PROVIDER "stats.peak_memory", &peak, sizeof peak, provider));
     CHECK_EQ(peak, MIB + PAGE);
-    MUST(umfCtlExec(OF_PROVIDER "stats.peak_memory.reset", NULL, 0, provider));
+    MUST(umfCtlExec(OF_PROVIDER "stats.peak_memory.reset", nullptr, 0, provider));
     MUST(umfCtlGet(OF_PROVIDER "stats.peak_memory", &peak, sizeof peak, provider));
     CHECK_EQ(peak, PAGE);
     CHECK_INVALID(umfCtlSet(OF_PROVIDER "params.ipc_enabled", &has_ipc, sizeof has_ipc, provider));

@@ -13,7 +13,7 @@ static void destroy_params(void *params)
 static umf_file_memory_provider_params_handle_t file_params(const char *path,
                                                             umf_memory_visibility_t visibility)
 {
-    umf_file_memory_provider_params_handle_t params = NULL;
+    umf_file_memory_provider_params_handle_t params = nullptr;
 
     MUST(umfFileMemoryProviderParamsCreate(path, &params));
     test_defer(destroy_params, params);
@@ -31,7 +31,7 @@ TEST(bad_requests_to_the_file_provider_are_refused)
     umf_memory_provider_handle_t provider = on_file(temporary_file(""), UMF_MEM_MAP_SHARED);
     umf_file_memory_provider_params_handle_t params =
         file_params("/dev/null/absent", UMF_MEM_MAP_SHARED);
-    void *none = NULL;
+    void *none = nullptr;
 
     CHECK_INVALID(umfFileMemoryProviderParamsSetPath(params, ""));
     CHECK_INVALID(umfFileMemoryProviderParamsSetProtection(params, 0));
@@ -90,7 +90,7 @@ struct import {
 static void count_up(void *argument)
 {
     const struct import *import = argument;
-    void *opened = NULL;
+    void *opened = nullptr;
 
     MUST(umfMemoryProviderOpenIPCHandle(import->provider, import->handle, &opened));
     ++*(char *)opened;
@@ -103,7 +103,7 @@ TEST(a_second_provider_of_a_shared_file_only_imports)
     umf_memory_provider_handle_t first = on_file(path, UMF_MEM_MAP_SHARED);
     umf_memory_provider_handle_t second = on_file(path, UMF_MEM_MAP_SHARED);
     char *grant = granted(first, PAGE, 0);
-    void *none = NULL;
+    void *none = nullptr;
     size_t size = 0;
 
     CHECK_NATIVE(umfMemoryProviderAlloc(second, PAGE, 0, &none), second,
@@ -121,12 +121,12 @@ TEST(a_second_provider_of_a_shared_file_only_imports)
 TEST(a_device_must_exist_and_gives_large_pages_up_to_its_size)
 {
     const umf_memory_provider_ops_t *ops = umfDevDaxMemoryProviderOps();
-    umf_devdax_memory_provider_params_handle_t params = NULL;
+    umf_devdax_memory_provider_params_handle_t params = nullptr;
     char *path = temporary_file("");
-    void *none = NULL;
+    void *none = nullptr;
     size_t size = 0;
 
-    CHECK_INVALID(umfDevDaxMemoryProviderParamsCreate(NULL, 4 * MIB, &params));
+    CHECK_INVALID(umfDevDaxMemoryProviderParamsCreate(nullptr, 4 * MIB, &params));
     MUST(umfDevDaxMemoryProviderParamsCreate(path, 0, &params));
     CHECK_INVALID(try_provider(ops, params));
     REQUIRE(unlink(path) == 0);
@@ -139,7 +139,7 @@ TEST(a_device_must_exist_and_gives_large_pages_up_to_its_size)
     umf_memory_provider_handle_t provider = make_provider(ops, params);
     MUST(umfDevDaxMemoryProviderParamsDestroy(params));
     CHECK_TEXT(provider_name(provider), "persistent");
-    MUST(umfMemoryProviderGetMinPageSize(provider, NULL, &size));
+    MUST(umfMemoryProviderGetMinPageSize(provider, nullptr, &size));
     CHECK_EQ(size, 2 * MIB);
     for (int i = 0; i < 2; i++) {
         char *grant = granted(provider, 2 * MIB, 0);

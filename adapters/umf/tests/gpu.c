@@ -11,8 +11,8 @@ static bool is_cuda(void)
 static umf_memory_provider_handle_t gpu_provider(umf_usm_memory_type_t type)
 {
     tarn_device_info info = gpu_info_of(gpu.device);
-    umf_cuda_memory_provider_params_handle_t cuda = NULL;
-    umf_level_zero_memory_provider_params_handle_t level_zero = NULL;
+    umf_cuda_memory_provider_params_handle_t cuda = nullptr;
+    umf_level_zero_memory_provider_params_handle_t level_zero = nullptr;
 
     if (is_cuda()) {
         MUST(umfCUDAMemoryProviderParamsCreate(&cuda));
@@ -44,8 +44,8 @@ TEST(each_type_of_memory_is_pooled_and_described)
     for (umf_usm_memory_type_t type = UMF_MEMORY_TYPE_HOST; type <= UMF_MEMORY_TYPE_SHARED;
          type++) {
         umf_memory_provider_handle_t provider = gpu_provider(type);
-        umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
-        umf_memory_properties_handle_t properties = NULL;
+        umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, nullptr);
+        umf_memory_properties_handle_t properties = nullptr;
         umf_usm_memory_type_t found = UMF_MEMORY_TYPE_UNKNOWN;
         tarn_pointer_info info;
         void *unpooled = NOT_NULL(umfPoolMalloc(pool, MIB + 1));
@@ -67,8 +67,8 @@ TEST(each_type_of_memory_is_pooled_and_described)
 
 TEST(a_pointer_tells_its_context_and_device)
 {
-    umf_memory_properties_handle_t properties = NULL;
-    void *handle = NULL;
+    umf_memory_properties_handle_t properties = nullptr;
+    void *handle = nullptr;
     int ordinal = -1;
     size_t size = 0;
 
@@ -76,8 +76,8 @@ TEST(a_pointer_tells_its_context_and_device)
 
     tarn_device_info info = gpu_info_of(gpu.device);
     umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
-    MUST(umfGetMemoryPropertiesHandle(NOT_NULL(umfPoolMalloc(sycl_pool(provider, MIB, NULL), 100)),
-                                      &properties));
+    MUST(umfGetMemoryPropertiesHandle(
+        NOT_NULL(umfPoolMalloc(sycl_pool(provider, MIB, nullptr), 100)), &properties));
     CHECK_INVALID(umfGetMemoryPropertySize(properties, UMF_MEMORY_PROPERTY_MAX_RESERVED, &size));
     MUST(umfGetMemoryProperty(properties, UMF_MEMORY_PROPERTY_CONTEXT, &handle, sizeof handle));
     CHECK(handle == info.native_context);
@@ -93,14 +93,14 @@ TEST(a_pointer_tells_its_context_and_device)
 
 TEST(a_provider_tells_its_sizes_and_refuses_an_odd_alignment)
 {
-    void *grant = NULL;
+    void *grant = nullptr;
     size_t size = 0;
 
     gpu_require();
 
     umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
     CHECK_RESULT(umfMemoryProviderAlloc(provider, 100, 24, &grant), INVALID_ALIGNMENT);
-    MUST(umfMemoryProviderGetMinPageSize(provider, NULL, &size));
+    MUST(umfMemoryProviderGetMinPageSize(provider, nullptr, &size));
     CHECK_EQ(size, is_cuda() ? 2 * MIB : 64 * KIB);
     MUST(umfMemoryProviderGetCacheLineSize(provider, &size));
     CHECK_EQ(size, 128);
@@ -108,13 +108,13 @@ TEST(a_provider_tells_its_sizes_and_refuses_an_odd_alignment)
 
 TEST(a_full_device_is_reported_as_the_runtime_expects)
 {
-    const char *message = NULL;
+    const char *message = nullptr;
     int32_t code = 0;
 
     gpu_require();
 
     umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
-    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, nullptr);
     CHECK(!umfPoolMalloc(pool, 2 * gpu_info_of(gpu.device).total_bytes));
     CHECK_EQ(umfPoolGetLastAllocationError(pool), is_cuda()
                                                       ? UMF_RESULT_ERROR_OUT_OF_HOST_MEMORY
@@ -126,12 +126,12 @@ TEST(a_full_device_is_reported_as_the_runtime_expects)
 
 TEST(device_memory_is_exported)
 {
-    umf_ipc_handle_t handle = NULL;
+    umf_ipc_handle_t handle = nullptr;
     size_t size = 0;
 
     gpu_require();
     MUST(umfGetIPCHandle(
-        NOT_NULL(umfPoolMalloc(sycl_pool(gpu_provider(UMF_MEMORY_TYPE_DEVICE), MIB, NULL), 100)),
+        NOT_NULL(umfPoolMalloc(sycl_pool(gpu_provider(UMF_MEMORY_TYPE_DEVICE), MIB, nullptr), 100)),
         &handle, &size));
     CHECK_EQ(size, TARN_IPC_HANDLE_BYTES);
     MUST(umfPutIPCHandle(handle));
@@ -140,8 +140,8 @@ TEST(device_memory_is_exported)
 static umf_result_t try_shared_flags(unsigned flags)
 {
     tarn_device_info info = gpu_info_of(gpu.device);
-    umf_cuda_memory_provider_params_handle_t params = NULL;
-    umf_memory_provider_handle_t provider = NULL;
+    umf_cuda_memory_provider_params_handle_t params = nullptr;
+    umf_memory_provider_handle_t provider = nullptr;
 
     MUST(umfCUDAMemoryProviderParamsCreate(&params));
     MUST(umfCUDAMemoryProviderParamsSetContext(params, info.native_context));
@@ -178,7 +178,7 @@ TEST(a_resident_device_is_added_and_removed_once)
 
     umf_memory_provider_handle_t provider = gpu_provider(UMF_MEMORY_TYPE_DEVICE);
     ze_device_handle_t device = gpu_info_of(gpu.device).native_device;
-    NOT_NULL(umfPoolMalloc(sycl_pool(provider, MIB, NULL), 100));
+    NOT_NULL(umfPoolMalloc(sycl_pool(provider, MIB, nullptr), 100));
     for (int adds = 1; adds >= 0; adds--) {
         MUST(umfLevelZeroMemoryProviderResidentDeviceChange(provider, device, adds));
         CHECK_INVALID(umfLevelZeroMemoryProviderResidentDeviceChange(provider, device, adds));
@@ -187,9 +187,9 @@ TEST(a_resident_device_is_added_and_removed_once)
 
 TEST(memory_that_cannot_be_made_resident_is_given_back)
 {
-    const char *message = NULL;
+    const char *message = nullptr;
     int32_t code = 0;
-    void *grant = NULL;
+    void *grant = nullptr;
 
     gpu_require_fake();
     if (is_cuda())
@@ -210,7 +210,7 @@ TEST(memory_that_cannot_be_made_resident_is_given_back)
 TEST(level_zero_refuses_parameters_that_it_cannot_honour)
 {
     const umf_memory_provider_ops_t *ops = umfLevelZeroMemoryProviderOps();
-    umf_level_zero_memory_provider_params_handle_t params = NULL;
+    umf_level_zero_memory_provider_params_handle_t params = nullptr;
 
     gpu_require();
     if (is_cuda())

@@ -10,9 +10,9 @@
 static char read_shared(umf_ipc_handle_t handle)
 {
     umf_memory_pool_handle_t pool =
-        make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_SHARED), NULL);
-    umf_ipc_handler_handle_t handler = NULL;
-    void *opened = NULL;
+        make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_SHARED), nullptr);
+    umf_ipc_handler_handle_t handler = nullptr;
+    void *opened = nullptr;
 
     MUST(umfPoolGetIPCHandler(pool, &handler));
     MUST(umfOpenIPCHandle(handler, handle, &opened));
@@ -26,8 +26,8 @@ static char read_shared(umf_ipc_handle_t handle)
 TEST(a_block_is_shared_with_this_process_and_another)
 {
     char *block =
-        NOT_NULL(umfPoolMalloc(sycl_pool(os_provider(UMF_MEM_MAP_SHARED), MIB, NULL), 99));
-    umf_ipc_handle_t handle = NULL;
+        NOT_NULL(umfPoolMalloc(sycl_pool(os_provider(UMF_MEM_MAP_SHARED), MIB, nullptr), 99));
+    umf_ipc_handle_t handle = nullptr;
     size_t size = 0;
     int status = 0;
 
@@ -47,8 +47,8 @@ TEST(a_shared_file_gets_what_is_written)
 {
     char path[] = "/tmp/tarn-umf-XXXXXX";
     int descriptor = mkstemp(path);
-    umf_file_memory_provider_params_handle_t params = NULL;
-    void *grant = NULL;
+    umf_file_memory_provider_params_handle_t params = nullptr;
+    void *grant = nullptr;
     char byte = 0;
 
     MUST(umfFileMemoryProviderParamsCreate(path, &params));
@@ -69,14 +69,14 @@ TEST(a_private_file_is_read_and_never_written)
 {
     char path[] = "/tmp/tarn-umf-XXXXXX";
     int descriptor = mkstemp(path);
-    umf_file_memory_provider_params_handle_t params = NULL;
+    umf_file_memory_provider_params_handle_t params = nullptr;
     char byte = 0;
 
     REQUIRE(pwrite(descriptor, "x", 1, 3 * MIB) == 1);
     MUST(umfFileMemoryProviderParamsCreate(path, &params));
     for (int i = 0; i < 2; i++) {
-        umf_memory_pool_handle_t pool =
-            make_pool(umfProxyPoolOps(), make_provider(umfFileMemoryProviderOps(), params), NULL);
+        umf_memory_pool_handle_t pool = make_pool(
+            umfProxyPoolOps(), make_provider(umfFileMemoryProviderOps(), params), nullptr);
         char *block = NOT_NULL(umfPoolMalloc(pool, 4 * MIB));
         tarn_ipc_handle handle;
 
@@ -94,22 +94,22 @@ TEST(a_private_file_is_read_and_never_written)
 
 TEST(an_import_has_the_protection_of_its_exporter)
 {
-    umf_os_memory_provider_params_handle_t params = NULL;
-    umf_ipc_handler_handle_t handler = NULL;
-    umf_ipc_handle_t handle = NULL;
+    umf_os_memory_provider_params_handle_t params = nullptr;
+    umf_ipc_handler_handle_t handler = nullptr;
+    umf_ipc_handle_t handle = nullptr;
     size_t size = 0;
-    void *opened = NULL;
+    void *opened = nullptr;
 
     MUST(umfOsMemoryProviderParamsCreate(&params));
     MUST(umfOsMemoryProviderParamsSetVisibility(params, UMF_MEM_MAP_SHARED));
     MUST(umfOsMemoryProviderParamsSetProtection(params, UMF_PROTECTION_READ));
 
     umf_memory_pool_handle_t pool =
-        make_pool(umfProxyPoolOps(), make_provider(umfOsMemoryProviderOps(), params), NULL);
+        make_pool(umfProxyPoolOps(), make_provider(umfOsMemoryProviderOps(), params), nullptr);
     MUST(umfOsMemoryProviderParamsDestroy(params));
     MUST(umfGetIPCHandle(NOT_NULL(umfPoolMalloc(pool, 100)), &handle, &size));
-    MUST(umfPoolGetIPCHandler(make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_SHARED), NULL),
-                              &handler));
+    MUST(umfPoolGetIPCHandler(
+        make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_SHARED), nullptr), &handler));
     MUST(umfOpenIPCHandle(handler, handle, &opened));
 
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
@@ -123,14 +123,14 @@ TEST(an_import_has_the_protection_of_its_exporter)
 TEST(a_pool_nests_in_a_block_of_another)
 {
     umf_memory_pool_handle_t outer =
-        make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_PRIVATE), NULL);
+        make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_PRIVATE), nullptr);
     void *buffer = NOT_NULL(umfPoolMalloc(outer, MIB));
-    umf_fixed_memory_provider_params_handle_t params = NULL;
+    umf_fixed_memory_provider_params_handle_t params = nullptr;
 
     MUST(umfFixedMemoryProviderParamsCreate(buffer, MIB, &params));
 
     umf_memory_pool_handle_t inner =
-        make_pool(umfProxyPoolOps(), make_provider(umfFixedMemoryProviderOps(), params), NULL);
+        make_pool(umfProxyPoolOps(), make_provider(umfFixedMemoryProviderOps(), params), nullptr);
     MUST(umfFixedMemoryProviderParamsDestroy(params));
     CHECK(umfPoolMalloc(inner, MIB) == buffer);
     CHECK_INVALID(umfPoolFree(outer, buffer));
@@ -141,11 +141,11 @@ TEST(a_pool_nests_in_a_block_of_another)
 TEST(a_memspace_gives_a_pool_under_each_policy)
 {
     umf_const_memspace_handle_t all = NOT_NULL((void *)umfMemspaceHostAllGet());
-    umf_memspace_handle_t none = NULL;
-    umf_memory_pool_handle_t pool = NULL;
+    umf_memspace_handle_t none = nullptr;
+    umf_memory_pool_handle_t pool = nullptr;
 
     for (int binding = 0; binding <= UMF_MEMPOLICY_SPLIT; binding++) {
-        umf_mempolicy_handle_t policy = NULL;
+        umf_mempolicy_handle_t policy = nullptr;
 
         MUST(umfMempolicyCreate(binding, &policy));
         MUST(umfPoolCreateFromMemspace(all, policy, &pool));
@@ -155,6 +155,6 @@ TEST(a_memspace_gives_a_pool_under_each_policy)
     }
     MUST(umfMemspaceClone(all, &none));
     MUST(umfMemspaceFilterByCapacity(none, INT64_MAX));
-    CHECK_INVALID(umfPoolCreateFromMemspace(none, NULL, &pool));
+    CHECK_INVALID(umfPoolCreateFromMemspace(none, nullptr, &pool));
     MUST(umfMemspaceDestroy(none));
 }

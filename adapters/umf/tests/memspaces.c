@@ -25,7 +25,7 @@ static const char *ids_of(umf_const_memspace_handle_t memspace)
 
 ISOLATED_TEST(the_predefined_memspaces_rank_the_nodes)
 {
-    umf_memtarget_type_t type = {0};
+    umf_memtarget_type_t type = {};
     size_t capacity = 0;
 
     use_topology("tiered-memory");
@@ -43,16 +43,16 @@ ISOLATED_TEST(the_predefined_memspaces_rank_the_nodes)
 
 ISOLATED_TEST(a_target_is_in_a_memspace_once_wherever_it_came_from)
 {
-    umf_memspace_handle_t listed = NULL;
-    umf_memspace_handle_t own = NULL;
+    umf_memspace_handle_t listed = nullptr;
+    umf_memspace_handle_t own = nullptr;
     size_t capacity = 0;
 
     use_topology("tiered-memory");
-    CHECK_INVALID(umfMemspaceCreateFromNumaArray((unsigned[]){0}, 0, &listed));
+    CHECK_INVALID(umfMemspaceCreateFromNumaArray((unsigned[]){}, 0, &listed));
     MUST(umfMemspaceCreateFromNumaArray((unsigned[]){5, 9, 2}, 3, &listed));
     CHECK_INVALID(umfMemtargetGetCapacity(umfMemspaceMemtargetGet(listed, 1), &capacity));
     MUST(umfMemspaceNew(&own));
-    CHECK_INVALID(umfMemspaceMemtargetAdd(own, NULL));
+    CHECK_INVALID(umfMemspaceMemtargetAdd(own, nullptr));
     for (unsigned i = 0; i < 3; i++)
         MUST(umfMemspaceMemtargetAdd(own, umfMemspaceMemtargetGet(listed, i)));
     MUST(umfMemspaceDestroy(listed));
@@ -66,21 +66,20 @@ ISOLATED_TEST(a_target_is_in_a_memspace_once_wherever_it_came_from)
     MUST(umfMemspaceDestroy(own));
 }
 
-static int keep_odd(umf_const_memspace_handle_t memspace, umf_const_memtarget_handle_t target,
+static int keep_odd(umf_const_memspace_handle_t, umf_const_memtarget_handle_t target,
                     void *failing_id)
 {
-    (void)memspace;
     return id_of(target) == *(unsigned *)failing_id ? -1 : (int)(id_of(target) % 2);
 }
 
 ISOLATED_TEST(filters_narrow_a_clone_unless_they_fail)
 {
-    umf_memspace_handle_t clone = NULL;
+    umf_memspace_handle_t clone = nullptr;
 
     use_topology("tiered-memory");
     MUST(umfMemspaceClone(umfMemspaceHostAllGet(), &clone));
     CHECK_RESULT(umfMemspaceUserFilter(clone, keep_odd, &(unsigned){4}), USER_SPECIFIC);
-    CHECK_INVALID(umfMemspaceFilterById(clone, NULL, 1));
+    CHECK_INVALID(umfMemspaceFilterById(clone, nullptr, 1));
     CHECK_INVALID(umfMemspaceFilterByCapacity(clone, -1));
     CHECK_TEXT(ids_of(clone), "0123456");
     MUST(umfMemspaceFilterById(clone, (unsigned[]){5, 9, 3, 1, 0}, 5));

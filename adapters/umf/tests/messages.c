@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define DEADLOCK_SECONDS 20
+constexpr int DEADLOCK_SECONDS = 20;
 
 /* Starts the library, and gives what it said on standard error. */
 static const char *complaints_at_start(void)
@@ -75,9 +75,9 @@ ISOLATED_TEST(the_log_has_the_lines_of_its_level_with_the_time_and_the_process)
     (void)snprintf(expected, sizeof expected,
                    "level:info;flush:info;timestamp:yes;pid:yes;output:file,%s", path);
     setenv("UMF_LOG", expected, 1);
-    sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, NULL);
+    sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, nullptr);
     MUST(umfCtlSet("umf.logger.level", &level, sizeof level));
-    make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_PRIVATE), NULL);
+    make_pool(umfProxyPoolOps(), os_provider(UMF_MEM_MAP_PRIVATE), nullptr);
 
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     CHECK(pread(descriptor, text, sizeof text - 1, 0) > 0);
@@ -113,7 +113,7 @@ ISOLATED_TEST(a_default_that_a_pool_refuses_is_reported_once)
     setenv("UMF_CONF", "umf.pool.default.disjoint.params.capacity=4M", 1);
     dup2(capture, STDERR_FILENO);
     for (int i = 0; i < 2; i++)
-        sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, NULL);
+        sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, nullptr);
     dup2(original, STDERR_FILENO);
     CHECK_EQ(pread(capture, said, sizeof said - 1, 0), sizeof expected - 1);
     CHECK_CONTAINS(said, expected);
@@ -145,7 +145,7 @@ static void *use_logger(void *is_over)
 {
     while (!atomic_load((atomic_bool *)is_over))
         read_level();
-    return NULL;
+    return nullptr;
 }
 
 TEST(a_child_can_use_the_logger_that_another_thread_held)
@@ -155,7 +155,7 @@ TEST(a_child_can_use_the_logger_that_another_thread_held)
     int status = 0;
 
     MUST(read_level());
-    REQUIRE(pthread_create(&thread, NULL, use_logger, &is_over) == 0);
+    REQUIRE(pthread_create(&thread, nullptr, use_logger, &is_over) == 0);
     for (int i = 0; i < 40 && status == 0; i++) {
         pid_t child = fork();
 
@@ -166,5 +166,5 @@ TEST(a_child_can_use_the_logger_that_another_thread_held)
         CHECK(waitpid(child, &status, 0) == child && status == 0);
     }
     is_over = true;
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
 }

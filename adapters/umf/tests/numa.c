@@ -7,7 +7,7 @@
 #include <linux/mempolicy.h>
 #include <stdlib.h>
 
-#define ABSENT_NODE 1000
+constexpr int ABSENT_NODE = 1000;
 
 static umf_os_memory_provider_params_handle_t plan(umf_numa_mode_t mode, unsigned node_count)
 {
@@ -33,7 +33,7 @@ static void check_placed(umf_memory_provider_handle_t provider, size_t size, int
 static void check_not_placed(umf_memory_provider_handle_t provider, size_t size)
 {
     size_t before = allocated_by(provider);
-    void *grant = NULL;
+    void *grant = nullptr;
 
     CHECK_NATIVE(umfMemoryProviderAlloc(provider, size, 0, &grant), provider,
                  UMF_OS_RESULT_ERROR_BIND_FAILED);
@@ -50,8 +50,8 @@ TEST(a_mode_that_does_not_fit_its_nodes_is_refused)
     CHECK_INVALID(try_provider(ops, plan(UMF_NUMA_MODE_LOCAL, 1)));
     CHECK_INVALID(try_provider(ops, plan(UMF_NUMA_MODE_BIND, 0)));
     CHECK_INVALID(try_provider(ops, plan(UMF_NUMA_MODE_INTERLEAVE, 0)));
-    CHECK_INVALID(umfOsMemoryProviderParamsSetNumaList(split, NULL, 1));
-    CHECK_INVALID(umfOsMemoryProviderParamsSetPartitions(split, NULL, 1));
+    CHECK_INVALID(umfOsMemoryProviderParamsSetNumaList(split, nullptr, 1));
+    CHECK_INVALID(umfOsMemoryProviderParamsSetPartitions(split, nullptr, 1));
     MUST(umfOsMemoryProviderParamsSetPartitions(split, &(umf_numa_split_partition_t){0, 0}, 1));
     CHECK_INVALID(try_provider(ops, split));
 }
@@ -90,10 +90,10 @@ TEST(interleaved_parts_go_on_from_one_grant_to_the_next)
 
 static umf_memory_provider_handle_t on_node_0(umf_const_mempolicy_handle_t policy)
 {
-    umf_memspace_handle_t memspace = NULL;
-    umf_memory_provider_handle_t provider = NULL;
+    umf_memspace_handle_t memspace = nullptr;
+    umf_memory_provider_handle_t provider = nullptr;
 
-    MUST(umfMemspaceCreateFromNumaArray((unsigned[]){0}, 1, &memspace));
+    MUST(umfMemspaceCreateFromNumaArray((unsigned[]){}, 1, &memspace));
     MUST(umfMemoryProviderCreateFromMemspace(memspace, policy, &provider));
     MUST(umfMemspaceDestroy(memspace));
     return keep_provider(provider);
@@ -101,19 +101,19 @@ static umf_memory_provider_handle_t on_node_0(umf_const_mempolicy_handle_t polic
 
 TEST(a_memspace_binds_unless_it_is_the_whole_host)
 {
-    umf_memory_provider_handle_t provider = NULL;
+    umf_memory_provider_handle_t provider = nullptr;
 
-    check_placed(on_node_0(NULL), PAGE, MPOL_BIND);
-    MUST(umfMemoryProviderCreateFromMemspace(umfMemspaceHostAllGet(), NULL, &provider));
+    check_placed(on_node_0(nullptr), PAGE, MPOL_BIND);
+    MUST(umfMemoryProviderCreateFromMemspace(umfMemspaceHostAllGet(), nullptr, &provider));
     check_placed(keep_provider(provider), PAGE, MPOL_DEFAULT);
 }
 
 TEST(a_policy_interleaves_by_pages_until_it_has_a_part_size)
 {
-    umf_mempolicy_handle_t policy = NULL;
+    umf_mempolicy_handle_t policy = nullptr;
 
     MUST(umfMempolicyCreate(UMF_MEMPOLICY_INTERLEAVE, &policy));
-    CHECK_INVALID(umfMempolicySetCustomSplitPartitions(policy, NULL, 0));
+    CHECK_INVALID(umfMempolicySetCustomSplitPartitions(policy, nullptr, 0));
 
     umf_memory_provider_handle_t by_pages = on_node_0(policy);
     MUST(umfMempolicySetInterleavePartSize(policy, 2 * PAGE));
@@ -127,7 +127,7 @@ TEST(a_policy_interleaves_by_pages_until_it_has_a_part_size)
 TEST(a_policy_splits_by_weight_in_whole_pages)
 {
     umf_mempolicy_split_partition_t partitions[] = {{1, ABSENT_NODE}, {7, 0}};
-    umf_mempolicy_handle_t policy = NULL;
+    umf_mempolicy_handle_t policy = nullptr;
 
     MUST(umfMempolicyCreate(UMF_MEMPOLICY_SPLIT, &policy));
     CHECK_INVALID(umfMempolicySetInterleavePartSize(policy, PAGE));
@@ -143,5 +143,5 @@ TEST(a_policy_splits_by_weight_in_whole_pages)
 ISOLATED_TEST(a_placement_in_tarn_conf_wins)
 {
     setenv("TARN_CONF", "numa=interleave,nodes=0", 1);
-    check_placed(on_node_0(NULL), PAGE, MPOL_INTERLEAVE);
+    check_placed(on_node_0(nullptr), PAGE, MPOL_INTERLEAVE);
 }

@@ -39,10 +39,10 @@ const struct fact packaged_facts[] = {FACTS};
 #undef umf_memory_provider_ops_t
 #undef umf_memory_pool_ops_t
 
-#define SAME_TYPE(theirs, ours, field)                                            \
-    _Static_assert(__builtin_types_compatible_p(__typeof__(((theirs *)0)->field), \
-                                                __typeof__(((ours *)0)->field)),  \
-                   #field);
+#define SAME_TYPE(theirs, ours, field)                                                          \
+    static_assert(                                                                              \
+        __builtin_types_compatible_p(typeof(((theirs *)0)->field), typeof(((ours *)0)->field)), \
+        #field);
 #define SAME_IN_PROVIDER(field) SAME_TYPE(umf_memory_provider_ops_t, own_provider_ops, field)
 #define SAME_IN_POOL(field) SAME_TYPE(umf_memory_pool_ops_t, own_pool_ops, field)
 

@@ -7,7 +7,7 @@
 TEST(blocks_above_the_poolable_size_go_to_the_provider_each_time)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_memory_pool_handle_t pool = sycl_pool(provider, 4 * MIB, NULL);
+    umf_memory_pool_handle_t pool = sycl_pool(provider, 4 * MIB, nullptr);
     void *block = NOT_NULL(umfPoolMalloc(pool, 4 * MIB + 1));
 
     CHECK_EQ(allocated_by(provider), 4 * MIB + 1);
@@ -17,14 +17,14 @@ TEST(blocks_above_the_poolable_size_go_to_the_provider_each_time)
     CHECK_LE(4 * MIB, allocated_by(provider));
     MUST(umfPoolTrimMemory(pool, 0));
     CHECK_EQ(allocated_by(provider), 0);
-    MUST(umfFree(NOT_NULL(umfPoolMalloc(sycl_pool(provider, 0, NULL), 1))));
+    MUST(umfFree(NOT_NULL(umfPoolMalloc(sycl_pool(provider, 0, nullptr), 1))));
     CHECK_EQ(allocated_by(provider), 0);
 }
 
 TEST(no_capacity_keeps_no_block_that_fills_a_slab)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_disjoint_pool_params_handle_t params = NULL;
+    umf_disjoint_pool_params_handle_t params = nullptr;
 
     MUST(umfDisjointPoolParamsCreate(&params));
     MUST(umfDisjointPoolParamsSetCapacity(params, 0));
@@ -37,7 +37,7 @@ TEST(no_capacity_keeps_no_block_that_fills_a_slab)
 
 TEST(the_smallest_bucket_is_an_alignment)
 {
-    umf_memory_pool_handle_t pool = sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), 4 * MIB, NULL);
+    umf_memory_pool_handle_t pool = sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), 4 * MIB, nullptr);
 
     for (size_t size = 1; size < MIB; size = size * 3 / 2 + 1)
         CHECK_EQ((uintptr_t)NOT_NULL(umfPoolMalloc(pool, size)) % 512, 0);
@@ -59,9 +59,9 @@ TEST(capacity_and_shared_limits_bound_idle_memory)
 {
     umf_memory_provider_handle_t alone = os_provider(UMF_MEM_MAP_PRIVATE);
     umf_memory_provider_handle_t shared = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_disjoint_pool_shared_limits_handle_t limits = NULL;
+    umf_disjoint_pool_shared_limits_handle_t limits = nullptr;
 
-    fill_and_empty(sycl_pool(alone, 4 * MIB, NULL), 16 * KIB, 32 * KIB);
+    fill_and_empty(sycl_pool(alone, 4 * MIB, nullptr), 16 * KIB, 32 * KIB);
     CHECK_LE(allocated_by(alone), 128 * MIB);
     MUST(umfDisjointPoolSharedLimitsCreate(8 * MIB, &limits));
     for (int i = 0; i < 4; i++)
@@ -74,9 +74,9 @@ TEST(capacity_and_shared_limits_bound_idle_memory)
 TEST(pointers_resolve_through_both_interfaces)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_memory_pool_handle_t pool = make_pool(umfProxyPoolOps(), provider, NULL);
-    umf_memory_pool_handle_t found = NULL;
-    umf_memory_properties_handle_t properties = NULL;
+    umf_memory_pool_handle_t pool = make_pool(umfProxyPoolOps(), provider, nullptr);
+    umf_memory_pool_handle_t found = nullptr;
+    umf_memory_properties_handle_t properties = nullptr;
     char *block = NOT_NULL(umfPoolMalloc(pool, 5000));
     tarn_pointer_info info;
     size_t size = 0;
@@ -95,7 +95,7 @@ TEST(pointers_resolve_through_both_interfaces)
 
 static uintptr_t property_of(const void *ptr, umf_memory_property_id_t id)
 {
-    umf_memory_properties_handle_t properties = NULL;
+    umf_memory_properties_handle_t properties = nullptr;
     uintptr_t value = 0;
     size_t size = 0;
 
@@ -109,8 +109,8 @@ static uintptr_t property_of(const void *ptr, umf_memory_property_id_t id)
 TEST(a_host_pointer_has_an_owner_and_a_base_but_no_device)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_memory_pool_handle_t pool = make_pool(umfProxyPoolOps(), provider, NULL);
-    umf_memory_properties_handle_t properties = NULL;
+    umf_memory_pool_handle_t pool = make_pool(umfProxyPoolOps(), provider, nullptr);
+    umf_memory_properties_handle_t properties = nullptr;
     umf_usm_memory_type_t type = UMF_MEMORY_TYPE_DEVICE;
     char *block = NOT_NULL(umfPoolMalloc(pool, 100));
     uintptr_t id = property_of(block, UMF_MEMORY_PROPERTY_BUFFER_ID);
@@ -136,8 +136,8 @@ TEST(a_host_pointer_has_an_owner_and_a_base_but_no_device)
 TEST(a_pool_tells_its_provider_and_what_is_left_of_a_block)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_memory_provider_handle_t found = NULL;
-    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+    umf_memory_provider_handle_t found = nullptr;
+    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, nullptr);
     char *block = NOT_NULL(umfPoolMalloc(pool, 100));
     size_t size = 0;
 
@@ -146,17 +146,17 @@ TEST(a_pool_tells_its_provider_and_what_is_left_of_a_block)
     CHECK_INVALID(umfPoolMallocUsableSize(pool, &size, &size));
     MUST(umfPoolMallocUsableSize(pool, block + 12, &size));
     CHECK_EQ(size, 500);
-    MUST(umfPoolMallocUsableSize(pool, NULL, &size));
+    MUST(umfPoolMallocUsableSize(pool, nullptr, &size));
     CHECK_EQ(size, 0);
 }
 
 TEST(a_pool_keeps_a_tag)
 {
-    umf_memory_pool_handle_t pool = sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, NULL);
-    void *tag = NULL;
+    umf_memory_pool_handle_t pool = sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, nullptr);
+    void *tag = nullptr;
 
-    MUST(umfPoolSetTag(pool, pool, NULL));
-    MUST(umfPoolSetTag(pool, NULL, &tag));
+    MUST(umfPoolSetTag(pool, pool, nullptr));
+    MUST(umfPoolSetTag(pool, nullptr, &tag));
     CHECK(tag == pool);
     MUST(umfPoolGetTag(pool, &tag));
     CHECK(!tag);
@@ -164,7 +164,7 @@ TEST(a_pool_keeps_a_tag)
 
 TEST(a_tarn_pool_of_the_program_is_no_umf_pool)
 {
-    tarn_pool *own = NULL;
+    tarn_pool *own = nullptr;
     umf_memory_pool_handle_t found = (umf_memory_pool_handle_t)&own;
 
     REQUIRE_OK(tarn_pool_open("host", &own));
@@ -182,7 +182,7 @@ TEST(the_malloc_pools_zero_and_resize)
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         umf_memory_pool_handle_t pool =
-            make_pool(tables[i], os_provider(UMF_MEM_MAP_PRIVATE), NULL);
+            make_pool(tables[i], os_provider(UMF_MEM_MAP_PRIVATE), nullptr);
         char *block = NOT_NULL(umfPoolCalloc(pool, 10, 10));
 
         block[0] = 7;
@@ -199,7 +199,7 @@ TEST(the_other_pools_neither_zero_nor_resize_and_have_no_empty_blocks)
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         umf_memory_pool_handle_t pool =
-            make_pool(tables[i], os_provider(UMF_MEM_MAP_PRIVATE), NULL);
+            make_pool(tables[i], os_provider(UMF_MEM_MAP_PRIVATE), nullptr);
         void *block = NOT_NULL(umfPoolMalloc(pool, 100));
 
         CHECK(!umfPoolCalloc(pool, 10, 10));
@@ -215,12 +215,12 @@ TEST(the_other_pools_neither_zero_nor_resize_and_have_no_empty_blocks)
 TEST(a_jemalloc_pool_takes_its_own_parameters)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_jemalloc_pool_params_handle_t params = NULL;
-    umf_memory_pool_handle_t pool = NULL;
+    umf_jemalloc_pool_params_handle_t params = nullptr;
+    umf_memory_pool_handle_t pool = nullptr;
 
     MUST(umfJemallocPoolParamsCreate(&params));
-    CHECK_INVALID(umfJemallocPoolParamsSetName(params, NULL));
-    CHECK_INVALID(umfJemallocPoolParamsSetNumArenas(NULL, 2));
+    CHECK_INVALID(umfJemallocPoolParamsSetName(params, nullptr));
+    CHECK_INVALID(umfJemallocPoolParamsSetNumArenas(nullptr, 2));
     MUST(umfJemallocPoolParamsSetName(params, "heap"));
     MUST(umfJemallocPoolParamsSetNumArenas(params, 2));
     pool = make_pool(umfJemallocPoolOps(), provider, params);
@@ -236,7 +236,7 @@ TEST(a_scalable_pool_grows_by_at_least_its_granularity)
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-        umf_scalable_pool_params_handle_t params = NULL;
+        umf_scalable_pool_params_handle_t params = nullptr;
 
         MUST(umfScalablePoolParamsCreate(&params));
         CHECK_INVALID(umfScalablePoolParamsSetGranularity(params, 0));
@@ -252,23 +252,20 @@ TEST(a_scalable_pool_grows_by_at_least_its_granularity)
     }
 }
 
-static umf_result_t own_initialize(umf_memory_provider_handle_t provider, const void *params,
+static umf_result_t own_initialize(umf_memory_provider_handle_t provider, const void *,
                                    void **state)
 {
-    (void)params;
     *state = provider;
     return UMF_RESULT_SUCCESS;
 }
 
-static umf_result_t own_finalize(void *state)
+static umf_result_t own_finalize(void *)
 {
-    (void)state;
     return UMF_RESULT_SUCCESS;
 }
 
-static umf_result_t own_name(void *state, const char **name)
+static umf_result_t own_name(void *, const char **name)
 {
-    (void)state;
     *name = "own";
     return UMF_RESULT_SUCCESS;
 }
@@ -276,9 +273,9 @@ static umf_result_t own_name(void *state, const char **name)
 /* The block does not start its grant, so only this table can free it. */
 static void *own_malloc(void *state, size_t size)
 {
-    void *grant = NULL;
+    void *grant = nullptr;
 
-    return umfMemoryProviderAlloc(state, size + 64, 0, &grant) ? NULL : (char *)grant + 64;
+    return umfMemoryProviderAlloc(state, size + 64, 0, &grant) ? nullptr : (char *)grant + 64;
 }
 
 static umf_result_t own_free(void *state, void *ptr)
@@ -302,7 +299,7 @@ TEST(an_old_pool_table_is_tracked_and_frees_its_own_blocks)
                                  .get_name = own_name};
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
     umf_memory_pool_handle_t pool = make_pool(
-        cut_short(&ops, offsetof(umf_memory_pool_ops_t, ext_trim_memory)), provider, NULL);
+        cut_short(&ops, offsetof(umf_memory_pool_ops_t, ext_trim_memory)), provider, nullptr);
     void *block = NOT_NULL(umfPoolMalloc(pool, 1000));
 
     CHECK_EQ(allocated_by(provider), 1064);
@@ -310,7 +307,7 @@ TEST(an_old_pool_table_is_tracked_and_frees_its_own_blocks)
     CHECK_EQ(allocated_by(provider), 0);
     CHECK_EQ(umfPoolTrimMemory(pool, 0), UMF_RESULT_ERROR_NOT_SUPPORTED);
     ops.version = UMF_MAKE_VERSION(1, 9);
-    CHECK_EQ(umfPoolCreate(&ops, provider, NULL, 0, &pool), UMF_RESULT_ERROR_NOT_SUPPORTED);
+    CHECK_EQ(umfPoolCreate(&ops, provider, nullptr, 0, &pool), UMF_RESULT_ERROR_NOT_SUPPORTED);
 }
 
 static umf_result_t start_bare(const void *params, void **state)
@@ -319,16 +316,15 @@ static umf_result_t start_bare(const void *params, void **state)
     return UMF_RESULT_SUCCESS;
 }
 
-static umf_result_t refuse_alloc(void *state, size_t size, size_t alignment, void **ptr)
+static umf_result_t refuse_alloc(void *, size_t, size_t, void **)
 {
-    (void)state, (void)size, (void)alignment, (void)ptr;
     return UMF_RESULT_ERROR_USER_SPECIFIC;
 }
 
 TEST(an_old_provider_table_has_its_errors_passed_on)
 {
     umf_memory_provider_ops_t ops = *umfOsMemoryProviderOps();
-    umf_memory_provider_handle_t failed = NULL;
+    umf_memory_provider_handle_t failed = nullptr;
 
     ops.version = UMF_MAKE_VERSION(1, 0);
     ops.initialize = start_bare;
@@ -336,8 +332,9 @@ TEST(an_old_provider_table_has_its_errors_passed_on)
     ops.alloc = refuse_alloc;
 
     umf_memory_provider_handle_t provider = make_provider(
-        cut_short(&ops, offsetof(umf_memory_provider_ops_t, ext_get_allocation_properties)), NULL);
-    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, NULL);
+        cut_short(&ops, offsetof(umf_memory_provider_ops_t, ext_get_allocation_properties)),
+        nullptr);
+    umf_memory_pool_handle_t pool = sycl_pool(provider, MIB, nullptr);
     CHECK(!umfPoolMalloc(pool, 100));
     CHECK_EQ(umfPoolGetLastAllocationError(pool), UMF_RESULT_ERROR_USER_SPECIFIC);
     MUST(umfGetLastFailedMemoryProvider(&failed));
@@ -352,7 +349,7 @@ ISOLATED_TEST(umf_conf_overrides_the_program_and_tarn_conf_reaches_the_pool)
     setenv("TARN_CONF", "disjoint.limit=1M", 1);
 
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    umf_memory_pool_handle_t pool = sycl_pool(provider, 4 * MIB, NULL);
+    umf_memory_pool_handle_t pool = sycl_pool(provider, 4 * MIB, nullptr);
     NOT_NULL(umfPoolMalloc(pool, 100));
     CHECK_EQ(allocated_by(provider), 100);
     CHECK(!umfPoolMalloc(pool, 2 * MIB));

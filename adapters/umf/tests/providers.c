@@ -11,8 +11,8 @@ TEST(bad_parameters_of_the_os_provider_are_refused)
     umf_os_memory_provider_params_handle_t params = os_params();
     char *long_name = memset(test_scratch(NAME_MAX + 2), 'n', NAME_MAX + 1);
 
-    CHECK_INVALID(try_provider(ops, NULL));
-    CHECK_INVALID(umfOsMemoryProviderParamsSetName(params, NULL));
+    CHECK_INVALID(try_provider(ops, nullptr));
+    CHECK_INVALID(umfOsMemoryProviderParamsSetName(params, nullptr));
     CHECK_INVALID(umfOsMemoryProviderParamsSetShmName(params, long_name));
     MUST(umfOsMemoryProviderParamsSetName(params, long_name));
     CHECK_EQ(strlen(provider_name(make_provider(ops, params))), 63);
@@ -24,7 +24,7 @@ TEST(the_os_provider_has_a_code_for_each_failure)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
     char *grant = granted(provider, 2 * PAGE, 0);
-    void *none = NULL;
+    void *none = nullptr;
 
     CHECK_INVALID(umfMemoryProviderAlloc(provider, PAGE, PAGE + 8, &none));
     CHECK_NATIVE(umfMemoryProviderAlloc(provider, SIZE_MAX / 2, 0, &none), provider,
@@ -41,9 +41,9 @@ TEST(the_os_provider_has_a_code_for_each_failure)
 TEST(the_os_provider_tells_its_sizes)
 {
     umf_memory_provider_handle_t provider = os_provider(UMF_MEM_MAP_PRIVATE);
-    size_t sizes[3] = {0};
+    size_t sizes[3] = {};
 
-    MUST(umfMemoryProviderGetMinPageSize(provider, NULL, &sizes[0]));
+    MUST(umfMemoryProviderGetMinPageSize(provider, nullptr, &sizes[0]));
     MUST(umfMemoryProviderGetRecommendedPageSize(provider, GIB, &sizes[1]));
     MUST(umfMemoryProviderGetCacheLineSize(provider, &sizes[2]));
     CHECK(sizes[0] == PAGE && sizes[1] == PAGE && sizes[2] == 64);
@@ -79,7 +79,7 @@ TEST(a_grant_is_split_and_merged_at_pages_and_freed_in_parts)
 {
     for (umf_memory_visibility_t v = UMF_MEM_MAP_PRIVATE; v <= UMF_MEM_MAP_SHARED; v++) {
         umf_memory_provider_handle_t provider = os_provider(v);
-        void *base = NULL;
+        void *base = nullptr;
 
         MUST(umfMemoryProviderAlloc(provider, 3 * PAGE, 0, &base));
 
@@ -101,7 +101,7 @@ TEST(a_grant_is_split_and_merged_at_pages_and_freed_in_parts)
 
 static umf_memory_provider_handle_t on_buffer(char *buffer, size_t size)
 {
-    umf_fixed_memory_provider_params_handle_t params = NULL;
+    umf_fixed_memory_provider_params_handle_t params = nullptr;
 
     MUST(umfFixedMemoryProviderParamsCreate(buffer, 1, &params));
     CHECK_INVALID(umfFixedMemoryProviderParamsSetMemory(params, buffer, 0));
@@ -118,7 +118,7 @@ TEST(a_fixed_buffer_runs_out_and_is_reused_in_parts)
 {
     char *buffer = granted(os_provider(UMF_MEM_MAP_PRIVATE), PAGE, 0);
     umf_memory_provider_handle_t provider = on_buffer(buffer, PAGE);
-    void *grant = NULL;
+    void *grant = nullptr;
 
     CHECK_RESULT(umfMemoryProviderAlloc(provider, 8, 24, &grant), INVALID_ALIGNMENT);
     MUST(umfMemoryProviderAlloc(provider, PAGE, 0, &grant));

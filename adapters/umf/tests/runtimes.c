@@ -11,7 +11,7 @@
 #define REQUIRE_UR(call) (CHECK_UR(call) ? (void)0 : test_stop())
 
 /* Above what the runtime lets any of its pools keep. */
-#define UNPOOLED_SIZE (8 * MIB)
+constexpr size_t UNPOOLED_SIZE = 8 * MIB;
 
 static const ur_usm_type_t types[] = {UR_USM_TYPE_HOST, UR_USM_TYPE_DEVICE, UR_USM_TYPE_SHARED};
 static const tarn_memory_kind kinds[] = {[UR_USM_TYPE_HOST] = TARN_KIND_PINNED,
@@ -37,22 +37,21 @@ static void load_once(void)
         return;
     gpu_load();
     REQUIRE(gpu.fake);
-    ur_platform_handle_t platform = NULL;
-    REQUIRE_UR(urLoaderInit(0, NULL));
-    REQUIRE_UR(urAdapterGet(1, &adapter, NULL));
-    REQUIRE_UR(urPlatformGet(NOT_NULL(adapter), 1, &platform, NULL));
-    REQUIRE_UR(urDeviceGet(NOT_NULL(platform), UR_DEVICE_TYPE_GPU, 1, &device, NULL));
+    ur_platform_handle_t platform = nullptr;
+    REQUIRE_UR(urLoaderInit(0, nullptr));
+    REQUIRE_UR(urAdapterGet(1, &adapter, nullptr));
+    REQUIRE_UR(urPlatformGet(NOT_NULL(adapter), 1, &platform, nullptr));
+    REQUIRE_UR(urDeviceGet(NOT_NULL(platform), UR_DEVICE_TYPE_GPU, 1, &device, nullptr));
     REQUIRE(device && atexit(unload) == 0);
 }
 
-static void close_and_audit(void *unused)
+static void close_and_audit(void *)
 {
-    (void)unused;
     unsetenv("TARN_CONF");
     gpu.fake->set_capacity(0, FAKE_GPU_CAPACITY);
     if (pools[1])
         CHECK_UR(urUSMPoolRelease(pools[1]));
-    pools[1] = NULL;
+    pools[1] = nullptr;
     CHECK_UR(urContextRelease(context));
 
     fake_gpu_state state = gpu.fake->read();
@@ -68,8 +67,8 @@ static void open_context(void)
 {
     load_once();
     at_start = gpu.fake->read();
-    REQUIRE_UR(urContextCreate(1, &device, NULL, &context));
-    test_defer(close_and_audit, NULL);
+    REQUIRE_UR(urContextCreate(1, &device, nullptr, &context));
+    test_defer(close_and_audit, nullptr);
     ur_usm_pool_desc_t description = {.stype = UR_STRUCTURE_TYPE_USM_POOL_DESC};
     REQUIRE_UR(urUSMPoolCreate(context, &description, &pools[1]));
 }
@@ -87,7 +86,7 @@ static ur_result_t try_allocate(ur_usm_pool_handle_t pool, ur_usm_type_t type, s
 
 static char *allocate(ur_usm_pool_handle_t pool, ur_usm_type_t type, size_t size)
 {
-    void *block = NULL;
+    void *block = nullptr;
     REQUIRE_UR(try_allocate(pool, type, size, 0, &block));
     return NOT_NULL(block);
 }
@@ -107,15 +106,15 @@ static void on_every_pool(void (*body)(ur_usm_pool_handle_t, ur_usm_type_t))
 
 #define ASK(ptr, property, answer)                                            \
     CHECK_UR(urUSMGetMemAllocInfo(context, ptr, UR_USM_ALLOC_INFO_##property, \
-                                  sizeof(__typeof__(answer)), &(answer), NULL))
+                                  sizeof(typeof(answer)), &(answer), nullptr))
 
 static void check_runtime_knows(char *block, size_t size, ur_usm_pool_handle_t pool,
                                 ur_usm_type_t type)
 {
     ur_usm_type_t found_type = UR_USM_TYPE_UNKNOWN;
-    ur_usm_pool_handle_t found_pool = NULL;
-    ur_device_handle_t found_device = NULL;
-    char *base = NULL;
+    ur_usm_pool_handle_t found_pool = nullptr;
+    ur_device_handle_t found_device = nullptr;
+    char *base = nullptr;
     size_t extent = 0;
     if (ASK(block + size - 1, TYPE, found_type))
         CHECK_EQ(found_type, type);
@@ -167,7 +166,7 @@ static void allocate_aligned(ur_usm_pool_handle_t pool, ur_usm_type_t type)
 {
     char *first = allocate(pool, type, 1); /* takes the address that is aligned by luck */
     for (uint32_t alignment = 8; alignment <= 4 * KIB; alignment *= 2) {
-        void *block = NULL;
+        void *block = nullptr;
         REQUIRE_UR(try_allocate(pool, type, 100, alignment, &block));
         CHECK_EQ((uintptr_t)block % alignment, 0);
         release(block);
@@ -206,16 +205,16 @@ TEST(a_full_device_is_reported_as_such)
 {
     open_context();
     gpu.fake->set_capacity(0, UNPOOLED_SIZE);
-    void *block = NULL;
-    CHECK_EQ(try_allocate(NULL, UR_USM_TYPE_DEVICE, 2 * UNPOOLED_SIZE, 0, &block),
+    void *block = nullptr;
+    CHECK_EQ(try_allocate(nullptr, UR_USM_TYPE_DEVICE, 2 * UNPOOLED_SIZE, 0, &block),
              UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
-    release(allocate(NULL, UR_USM_TYPE_DEVICE, MIB));
+    release(allocate(nullptr, UR_USM_TYPE_DEVICE, MIB));
 }
 
 static size_t ask_pool(ur_usm_pool_info_t property)
 {
     size_t bytes = SIZE_MAX;
-    CHECK_UR(urUSMPoolGetInfoExp(pools[1], property, &bytes, NULL));
+    CHECK_UR(urUSMPoolGetInfoExp(pools[1], property, &bytes, nullptr));
     return bytes;
 }
 
@@ -229,9 +228,8 @@ TEST(a_pool_tells_the_runtime_what_it_has_reserved)
     CHECK_EQ(ask_pool(UR_USM_POOL_INFO_RESERVED_HIGH_EXP), UNPOOLED_SIZE);
 }
 
-static void churn(void *unused, unsigned index)
+static void churn(void *, unsigned index)
 {
-    (void)unused;
     for (unsigned round = 0; round < ROUNDS(400); round++) {
         size_t size = (size_t)256 << (round + index) % 12;
         char *block = allocate(pools[round % 2], types[round % 3], size);
@@ -243,13 +241,13 @@ static void churn(void *unused, unsigned index)
 TEST(threads_that_have_ended_leave_nothing_behind)
 {
     open_context();
-    threads_run(4, churn, NULL);
+    threads_run(4, churn, nullptr);
 }
 
 static void exceed_limit(ur_usm_pool_handle_t pool, ur_usm_type_t type)
 {
     char *first = allocate(pool, type, UNPOOLED_SIZE);
-    void *second = NULL;
+    void *second = nullptr;
     CHECK(try_allocate(pool, type, UNPOOLED_SIZE, 0, &second) != UR_RESULT_SUCCESS);
     CHECK_ERROR_SAYS("limit");
     release(first);

@@ -22,7 +22,7 @@ umf_memory_provider_handle_t keep_provider(umf_memory_provider_handle_t provider
 
 umf_memory_provider_handle_t make_provider(const umf_memory_provider_ops_t *ops, const void *params)
 {
-    umf_memory_provider_handle_t provider = NULL;
+    umf_memory_provider_handle_t provider = nullptr;
 
     MUST(umfMemoryProviderCreate(ops, params, &provider));
     return keep_provider(provider);
@@ -30,7 +30,7 @@ umf_memory_provider_handle_t make_provider(const umf_memory_provider_ops_t *ops,
 
 umf_result_t try_provider(const umf_memory_provider_ops_t *ops, const void *params)
 {
-    umf_memory_provider_handle_t provider = NULL;
+    umf_memory_provider_handle_t provider = nullptr;
     umf_result_t result = umfMemoryProviderCreate(ops, params, &provider);
 
     if (result == UMF_RESULT_SUCCESS)
@@ -45,7 +45,7 @@ static void destroy_os_params(void *params)
 
 umf_os_memory_provider_params_handle_t os_params(void)
 {
-    umf_os_memory_provider_params_handle_t params = NULL;
+    umf_os_memory_provider_params_handle_t params = nullptr;
 
     MUST(umfOsMemoryProviderParamsCreate(&params));
     test_defer(destroy_os_params, params);
@@ -54,7 +54,7 @@ umf_os_memory_provider_params_handle_t os_params(void)
 
 umf_memory_provider_handle_t os_provider(umf_memory_visibility_t visibility)
 {
-    umf_os_memory_provider_params_handle_t params = NULL;
+    umf_os_memory_provider_params_handle_t params = nullptr;
 
     MUST(umfOsMemoryProviderParamsCreate(&params));
     MUST(umfOsMemoryProviderParamsSetVisibility(params, visibility));
@@ -67,7 +67,7 @@ umf_memory_provider_handle_t os_provider(umf_memory_visibility_t visibility)
 umf_memory_pool_handle_t make_pool(const umf_memory_pool_ops_t *ops,
                                    umf_memory_provider_handle_t provider, const void *params)
 {
-    umf_memory_pool_handle_t pool = NULL;
+    umf_memory_pool_handle_t pool = nullptr;
 
     MUST(umfPoolCreate(ops, provider, params, 0, &pool));
     test_defer(destroy_pool, pool);
@@ -77,7 +77,7 @@ umf_memory_pool_handle_t make_pool(const umf_memory_pool_ops_t *ops,
 umf_memory_pool_handle_t sycl_pool(umf_memory_provider_handle_t provider, size_t max_poolable,
                                    umf_disjoint_pool_shared_limits_handle_t limits)
 {
-    umf_disjoint_pool_params_handle_t params = NULL;
+    umf_disjoint_pool_params_handle_t params = nullptr;
 
     MUST(umfDisjointPoolParamsCreate(&params));
     MUST(umfDisjointPoolParamsSetMaxPoolableSize(params, max_poolable));
@@ -110,7 +110,7 @@ size_t pool_figure(umf_memory_pool_handle_t pool, const char *leaf)
 
 int32_t native_code(umf_memory_provider_handle_t provider)
 {
-    const char *message = NULL;
+    const char *message = nullptr;
     int32_t code = 0;
 
     MUST(umfMemoryProviderGetLastNativeError(provider, &message, &code));
@@ -120,7 +120,7 @@ int32_t native_code(umf_memory_provider_handle_t provider)
 
 const char *provider_name(umf_memory_provider_handle_t provider)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
 
     MUST(umfMemoryProviderGetName(provider, &name));
     return name;
@@ -128,7 +128,7 @@ const char *provider_name(umf_memory_provider_handle_t provider)
 
 const char *pool_name(umf_memory_pool_handle_t pool)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
 
     MUST(umfPoolGetName(pool, &name));
     return name;
@@ -151,7 +151,7 @@ char *granted(umf_memory_provider_handle_t provider, size_t size, size_t alignme
 {
     struct grant *grant = test_scratch(sizeof *grant);
 
-    *grant = (struct grant){provider, NULL, size};
+    *grant = (struct grant){provider, nullptr, size};
     MUST(umfMemoryProviderAlloc(provider, size, alignment, &grant->base));
     test_defer(free_grant, grant);
     return NOT_NULL(grant->base);
