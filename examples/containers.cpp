@@ -1,6 +1,8 @@
 // Puts standard containers in a pool, and shows what running out looks like.
+#include <iostream>
 #include <memory>
 #include <print>
+#include <stdexcept>
 #include <string>
 #include <tarn/tarn.hpp>
 #include <vector>
@@ -26,17 +28,14 @@ static int use_containers(tarn_pool *pool)
 
 int main()
 {
-    tarn_pool *pool = nullptr;
+    std::unique_ptr<tarn_pool, decltype(&tarn_pool_destroy)> pool(nullptr, tarn_pool_destroy);
 
-    if (tarn_pool_open("host,name=staging,limit=16M", &pool) != TARN_OK) {
-        std::println(stderr, "containers: {}", tarn_last_error());
-        return 1;
-    }
-    const std::unique_ptr<tarn_pool, decltype(&tarn_pool_destroy)> owner(pool, tarn_pool_destroy);
     try {
-        return use_containers(pool);
+        if (tarn_pool_open("host,name=staging,limit=16M", std::out_ptr(pool)) != TARN_OK)
+            throw std::runtime_error(tarn_last_error());
+        return use_containers(pool.get());
     } catch (const std::exception &error) {
-        std::println(stderr, "containers: {}", error.what());
+        std::cerr << "containers: " << error.what() << '\n';
         return 1;
     }
 }

@@ -35,7 +35,7 @@ tarn_status pieces_create(struct holding *range)
     if (!range->pieces)
         return self.status;
     range->starts = (bitmap_word *)(range->pieces + granule_count(range));
-    range->backed = range->starts + bitmap_bytes(granule_count(range)) / sizeof(bitmap_word);
+    range->backed = (bitmap_word *)((char *)range->starts + bitmap_bytes(granule_count(range)));
     return TARN_OK;
 }
 

@@ -81,7 +81,9 @@ static void give_up_oldest(tarn_tuner *tuner)
 {
     struct run *oldest = nullptr;
 
-    for (struct run *run = tuner->runs; run < tuner->runs + tuner->used_runs; run++) {
+    for (size_t i = 0; i < tuner->used_runs; i++) {
+        struct run *run = &tuner->runs[i];
+
         if (run->serial != 0 && (!oldest || run->serial < oldest->serial))
             oldest = run;
     }

@@ -223,7 +223,7 @@ static void open_with_streams_closed(void *)
     CHECK_OK(tarn_ipc_export(tarn_alloc(pool_open("host,mapping=shared"), 64), &handle));
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         taken += fcntl(stream, F_GETFD) >= 0;
-    dup2(kept, STDOUT_FILENO);
+    test_restore(STDOUT_FILENO, kept);
     CHECK_EQ(taken, 0);
 }
 

@@ -36,20 +36,16 @@ TEST(failures_print_nothing)
     tarn_pool *pool = pool_open("host,limit=4M");
     void *freed = leave_idle(pool, 64);
     int sink = memfd_create("output", 0);
-    int saved[] = {dup(STDOUT_FILENO), dup(STDERR_FILENO)};
-    dup2(sink, STDOUT_FILENO);
-    dup2(sink, STDERR_FILENO);
+    int saved[] = {test_divert(STDOUT_FILENO, sink), test_divert(STDERR_FILENO, sink)};
     tarn_pool *other;
     bool all_failed = tarn_free(freed) && tarn_free(&sink) && !tarn_alloc(pool, GIB) &&
                       tarn_pool_open("host,what", &other);
-    dup2(saved[0], STDOUT_FILENO);
-    dup2(saved[1], STDERR_FILENO);
+    test_restore(STDOUT_FILENO, saved[0]);
+    test_restore(STDERR_FILENO, saved[1]);
 
     CHECK(all_failed);
     CHECK_EQ(lseek(sink, 0, SEEK_END), 0);
     close(sink);
-    close(saved[0]);
-    close(saved[1]);
 }
 
 ISOLATED_TEST(a_missing_driver_is_a_clean_error)

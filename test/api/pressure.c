@@ -133,7 +133,10 @@ static bool give_up_one_block(tarn_pool *pool, size_t size, void *context)
     if (held->sibling)
         CHECK_EQ(stats_of(held->sibling).reserved_bytes, 0);
     CHECK_FAILS(tarn_alloc(pool, size), TARN_ERROR_OUT_OF_MEMORY);
-    return held->count > 0 && CHECK_OK(tarn_free(held->blocks[--held->count]));
+    if (held->count == 0)
+        return false;
+    held->count--;
+    return CHECK_OK(tarn_free(held->blocks[held->count]));
 }
 
 TEST(the_pressure_callback_repeats_while_it_helps)

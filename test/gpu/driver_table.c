@@ -28,7 +28,7 @@ static const struct memory_sort plain = {.kind = TARN_KIND_DEVICE, .is_resident 
 static int last_byte(void *base, size_t size)
 {
     unsigned char byte = 0;
-    CHECK_OK(device_copy(gpu.device, &byte, (char *)base + size - 1, 1));
+    CHECK_OK(device_copy(gpu.device, &byte, (void *)((uintptr_t)base + size - 1), 1));
     return byte;
 }
 

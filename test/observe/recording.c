@@ -286,12 +286,11 @@ ISOLATED_TEST(a_file_that_cannot_grow_stops_the_recording_and_nothing_else)
     REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0 && pipe(ends) == 0);
 
     tarn_pool *pool = pool_open("host");
-    int errors = dup(STDERR_FILENO);
-    dup2(ends[1], STDERR_FILENO);
+    int errors = test_divert(STDERR_FILENO, ends[1]);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max});
     leave_many_idle(pool, 100, 500);
     setrlimit(RLIMIT_FSIZE, &usual);
-    dup2(errors, STDERR_FILENO);
+    test_restore(STDERR_FILENO, errors);
     close(ends[1]);
 
     CHECK(read(ends[0], message, sizeof message - 1) > 0);

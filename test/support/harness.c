@@ -194,6 +194,20 @@ void test_path(char *path, size_t size, const char *relative)
     (void)snprintf(path, size, "%.*s/%s", folder_length, program, relative);
 }
 
+int test_divert(int stream, int target)
+{
+    int original = dup(stream);
+
+    REQUIRE(original >= 0 && dup2(target, stream) == stream);
+    return original;
+}
+
+void test_restore(int stream, int original)
+{
+    dup2(original, stream);
+    close(original);
+}
+
 void test_run_guarded(void (*body)(void *), void *argument)
 {
     jmp_buf exit_point;

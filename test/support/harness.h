@@ -88,6 +88,10 @@ unsigned test_threads(unsigned fallback);
 /* Writes the path of a file that is given relative to this program's folder. */
 void test_path(char *path, size_t size, const char *relative);
 
+/* Sends a standard stream to `target`, until test_restore is given the result. */
+int test_divert(int stream, int target);
+void test_restore(int stream, int original);
+
 /* Skips under qemu-user, which drops huge pages and cannot afford vast reservations. */
 void test_needs_real_kernel(void);
 

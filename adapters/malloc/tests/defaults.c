@@ -23,17 +23,14 @@ static void realloc_refused(void *ptr)
 static void check_reported(void (*call)(void *), void *ptr, const char *words)
 {
     char text[1024] = "";
-    int saved = dup(STDERR_FILENO);
     int file = memfd_create("stderr", 0);
+    int original = test_divert(STDERR_FILENO, file);
 
-    REQUIRE(saved >= 0 && file >= 0);
-    dup2(file, STDERR_FILENO);
     call(ptr);
-    dup2(saved, STDERR_FILENO);
+    test_restore(STDERR_FILENO, original);
     CHECK(pread(file, text, sizeof text - 1, 0) > 0);
     CHECK_CONTAINS(text, words);
     close(file);
-    close(saved);
 }
 
 TEST(a_bad_free_is_reported_and_ignored)

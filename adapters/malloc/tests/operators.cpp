@@ -38,7 +38,7 @@ template <typename Delete>
 static void check_pair(void *block, std::size_t alignment, Delete release)
 {
     tarn_pool *pool = tarn_pool_of(block);
-    std::size_t size = tarn_usable_size(block);
+    const std::size_t size = tarn_usable_size(block);
     tarn_stats before;
     tarn_stats after;
 

@@ -86,7 +86,7 @@ tarn_status tarn_torch_try_record_stream(void *ptr, void *native_stream)
     int device = info.device_ordinal;
     int count = 0;
     tarn_status status = tarn_device_count(TARN_BACKEND_CUDA, &count);
-    if (status == TARN_OK && count > 1 && (uintptr_t)native_stream > (uintptr_t)PER_THREAD_STREAM &&
+    if (status == TARN_OK && count > 1 && native_stream > PER_THREAD_STREAM &&
         !find_stream(device, native_stream))
         status = driver_stream_device(native_stream, &device);
     if (status != TARN_OK)

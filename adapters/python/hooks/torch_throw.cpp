@@ -34,7 +34,7 @@ void destroy_error(void *error)
 
 [[noreturn]] void throw_last_error()
 {
-    bool out_of_memory = tarn_last_status() == TARN_ERROR_OUT_OF_MEMORY;
+    const bool out_of_memory = tarn_last_status() == TARN_ERROR_OUT_OF_MEMORY;
     /* Libraries that retry with a smaller batch look for these words. */
     std::string message = out_of_memory ? "CUDA out of memory. Tarn: " : "Tarn: ";
     message += tarn_last_error();

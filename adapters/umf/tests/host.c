@@ -72,7 +72,7 @@ TEST(a_private_file_is_read_and_never_written)
     umf_file_memory_provider_params_handle_t params = nullptr;
     char byte = 0;
 
-    REQUIRE(pwrite(descriptor, "x", 1, 3 * MIB) == 1);
+    REQUIRE(descriptor >= 0 && pwrite(descriptor, "x", 1, 3 * MIB) == 1);
     MUST(umfFileMemoryProviderParamsCreate(path, &params));
     for (int i = 0; i < 2; i++) {
         umf_memory_pool_handle_t pool = make_pool(

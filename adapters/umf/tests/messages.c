@@ -18,14 +18,12 @@ static const char *complaints_at_start(void)
 {
     char *said = test_scratch(KIB);
     int capture = memfd_create("stderr", MFD_CLOEXEC);
-    int original = dup(STDERR_FILENO);
+    int original = test_divert(STDERR_FILENO, capture);
 
-    dup2(capture, STDERR_FILENO);
     CHECK_EQ(umfInit(), UMF_RESULT_SUCCESS);
-    dup2(original, STDERR_FILENO);
+    test_restore(STDERR_FILENO, original);
     CHECK(pread(capture, said, KIB - 1, 0) >= 0);
     close(capture);
-    close(original);
     return said;
 }
 
@@ -108,17 +106,15 @@ ISOLATED_TEST(a_default_that_a_pool_refuses_is_reported_once)
         "libumf: cannot set the default 'disjoint.params.capacity' to '4M'\n";
     char said[256] = "";
     int capture = memfd_create("stderr", MFD_CLOEXEC);
-    int original = dup(STDERR_FILENO);
+    int original = test_divert(STDERR_FILENO, capture);
 
     setenv("UMF_CONF", "umf.pool.default.disjoint.params.capacity=4M", 1);
-    dup2(capture, STDERR_FILENO);
     for (int i = 0; i < 2; i++)
         sycl_pool(os_provider(UMF_MEM_MAP_PRIVATE), MIB, nullptr);
-    dup2(original, STDERR_FILENO);
+    test_restore(STDERR_FILENO, original);
     CHECK_EQ(pread(capture, said, sizeof said - 1, 0), sizeof expected - 1);
     CHECK_CONTAINS(said, expected);
     close(capture);
-    close(original);
 }
 
 /* This is also run on a malloc that logs every call. */
