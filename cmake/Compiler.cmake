@@ -42,6 +42,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wformat=2
 if(TARN_SANITIZE)
     add_compile_options(-fsanitize=${TARN_SANITIZE} -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
+    # Drivers and peers are called without their headers, with void * for their handles.
+    add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
     add_link_options(-fsanitize=${TARN_SANITIZE})
 endif()
 

@@ -18,7 +18,7 @@ endif()
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_plm=isolated OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-    ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0:intercept_tls_get_addr=0)
+    ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=detect_deadlocks=0)
 
 function(tarn_mpi_test name backend)
     add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2

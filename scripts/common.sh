@@ -125,6 +125,11 @@ need_to_test_everything() {
         say "going on without Intel's runtime, which micromamba gets from conda-forge"
 }
 
+# The compiler of the asan and tsan presets, with its run-time libraries and its symbolizer.
+need_to_sanitize() {
+    need clang-22:clang-22 libclang-rt-22-dev llvm-symbolizer-22:llvm-22
+}
+
 # configure PRESET [CMAKE_ARGUMENT...]: TARN_CMAKE_ARGS adds to the arguments.
 configure() {
     local extra

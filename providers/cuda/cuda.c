@@ -137,7 +137,7 @@ static tarn_status cuda_open(tarn_device *device)
 
 static tarn_status cuda_free_bytes(const tarn_device *device, size_t *bytes)
 {
-    return CALL(cuMemGetInfo_v2, bytes, &(size_t){});
+    return CALL(cuMemGetInfo_v2, bytes, &(size_t){0});
 }
 
 static tarn_status cuda_alloc(const tarn_device *device, const struct memory_sort *sort,

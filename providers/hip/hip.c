@@ -128,7 +128,7 @@ static tarn_status hip_open(tarn_device *device)
 
 static tarn_status hip_free_bytes(const tarn_device *device, size_t *bytes)
 {
-    return CALL(hipMemGetInfo, bytes, &(size_t){});
+    return CALL(hipMemGetInfo, bytes, &(size_t){0});
 }
 
 static tarn_status hip_alloc(const tarn_device *device, const struct memory_sort *sort, size_t size,

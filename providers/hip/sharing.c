@@ -21,7 +21,7 @@ bool hip_identify(const tarn_device *asker, const void *ptr, struct foreign_memo
 
     hipError_t result = QUIETLY(hipPointerGetAttributes, &found.native, ptr);
     if (result == hipErrorInvalidDevice || result == hipErrorNoDevice)
-        (void)hip_count_devices(&(int){});
+        (void)hip_count_devices(&(int){0});
     if (result != hipSuccess)
         return false;
     if (found.native.isManaged)

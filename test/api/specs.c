@@ -202,7 +202,7 @@ TEST(null_arguments_are_refused)
     CHECK_STATUS(tarn_provider_create(nullptr, nullptr, &(tarn_provider *){nullptr}), invalid);
     CHECK_STATUS(tarn_budget_create(MIB, nullptr), invalid);
     CHECK_STATUS(tarn_region_back(nullptr, 0, 0), invalid);
-    CHECK_STATUS(tarn_region_unback(nullptr, 0, 0, &(size_t){}), invalid);
+    CHECK_STATUS(tarn_region_unback(nullptr, 0, 0, &(size_t){0}), invalid);
     CHECK_STATUS(tarn_region_unback(&(tarn_region){}, 0, 0, nullptr), invalid);
     CHECK_OK(tarn_free(block));
 

@@ -29,7 +29,7 @@ function(tarn_checker_test suite)
     endif()
 endfunction()
 
-if(NOT TARN_SANITIZE MATCHES thread)
+if(NOT TARN_SANITIZE MATCHES thread AND NOT CMAKE_CROSSCOMPILING)
     tarn_checker_test(Asan -fsanitize=address)
 endif()
 if(TARN_HAS_VALGRIND AND NOT TARN_SANITIZE)

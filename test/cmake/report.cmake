@@ -12,5 +12,5 @@ if(TARN_HAS_CUDA)
     tarn_test(fake-cuda-report ${report_tests} Cuda)
     # tarn-bench forks, and jemalloc then holds more locks than ThreadSanitizer can follow.
     set_tests_properties(fake-cuda-report PROPERTIES ENVIRONMENT
-        "LD_LIBRARY_PATH=${test_libraries}/cuda;TSAN_OPTIONS=detect_deadlocks=0:intercept_tls_get_addr=0")
+        "LD_LIBRARY_PATH=${test_libraries}/cuda;TSAN_OPTIONS=detect_deadlocks=0")
 endif()

@@ -172,7 +172,7 @@ static ze_result_t get_bounds(ze_context_handle_t context, const void *ptr, void
 {
     /* Either output may be left out. */
     return DRIVER(POINTER, fake_bounds((uintptr_t)ptr, base ? base : &(void *){nullptr},
-                                       size ? size : &(size_t){}));
+                                       size ? size : &(size_t){0}));
 }
 
 static ze_result_t get_handle(ze_context_handle_t context, const void *base,

@@ -213,7 +213,7 @@ ISOLATED_TEST(a_runtime_that_finds_no_device_counts_as_no_driver)
     const fake_gpu_control *fake = dlsym(library, FAKE_GPU_CONTROL_SYMBOL);
     if (fake)
         fake->set_device_count(0);
-    else if (hip.hipGetDeviceCount(&(int){}) == hipSuccess)
+    else if (hip.hipGetDeviceCount(&(int){0}) == hipSuccess)
         test_skip("there is a device");
     CHECK_STATUS(tarn_pool_open("hip:0", &(tarn_pool *){nullptr}), TARN_ERROR_NO_DRIVER);
     CHECK_ERROR_SAYS("no usable HIP runtime: hipGetDeviceCount failed");

@@ -48,7 +48,7 @@ ISOLATED_TEST(a_target_is_in_a_memspace_once_wherever_it_came_from)
     size_t capacity = 0;
 
     use_topology("tiered-memory");
-    CHECK_INVALID(umfMemspaceCreateFromNumaArray((unsigned[]){}, 0, &listed));
+    CHECK_INVALID(umfMemspaceCreateFromNumaArray((unsigned[]){0}, 0, &listed));
     MUST(umfMemspaceCreateFromNumaArray((unsigned[]){5, 9, 2}, 3, &listed));
     CHECK_INVALID(umfMemtargetGetCapacity(umfMemspaceMemtargetGet(listed, 1), &capacity));
     MUST(umfMemspaceNew(&own));

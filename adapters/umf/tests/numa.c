@@ -93,7 +93,7 @@ static umf_memory_provider_handle_t on_node_0(umf_const_mempolicy_handle_t polic
     umf_memspace_handle_t memspace = nullptr;
     umf_memory_provider_handle_t provider = nullptr;
 
-    MUST(umfMemspaceCreateFromNumaArray((unsigned[]){}, 1, &memspace));
+    MUST(umfMemspaceCreateFromNumaArray((unsigned[]){0}, 1, &memspace));
     MUST(umfMemoryProviderCreateFromMemspace(memspace, policy, &provider));
     MUST(umfMemspaceDestroy(memspace));
     return keep_provider(provider);
