@@ -96,7 +96,7 @@ static void open_run(tarn_tuner *tuner, uint64_t key, tarn_pick *pick)
 {
     if (!tuner->spares && tuner->used_runs < tuner->options.max_pending)
         tuner->spares = &tuner->runs[tuner->used_runs++];
-    if (!tuner->spares)
+    else if (!tuner->spares)
         give_up_oldest(tuner);
 
     struct run *run = tuner->spares;
