@@ -206,6 +206,9 @@ static void fork_beside(unsigned thread_count, thread_body body, size_t forks)
     busy_pool busy = {.pool = pool_open("host")};
     int *inherited = NOT_NULL(tarn_alloc(busy.pool, sizeof *inherited));
     *inherited = 42;
+#ifdef TEST_EMULATED /* under qemu-user each of these forks takes seconds */
+    forks = 1;
+#endif
     thread_group threads = threads_start(thread_count, body, &busy);
     for (size_t round = 0; round < forks && !test_has_failed(); round++) {
         for (busy.has_worked = false; !busy.has_worked && !test_has_failed();)

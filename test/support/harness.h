@@ -22,7 +22,7 @@
 #endif
 
 /* A number of repeats, cut down where an emulator or a sanitizer makes each one slow. */
-#if defined(TEST_EMULATED)
+#if defined(TEST_EMULATED) || defined(__SANITIZE_THREAD__)
 #define ROUNDS(count) (((count) + 9) / 10)
 #elif defined(TEST_SANITIZED)
 #define ROUNDS(count) ((count) / 4)
