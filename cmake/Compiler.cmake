@@ -23,6 +23,9 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
+# Some linkers default to DT_RPATH, under which LD_LIBRARY_PATH cannot choose a driver or a peer.
+add_link_options(LINKER:--enable-new-dtags)
+
 # For what is installed. CMake would pad the build's run path with empty entries, to leave room for
 # the installed one, and the loader would then look for drivers in the current folder.
 function(tarn_run_path target)
