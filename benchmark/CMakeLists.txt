@@ -18,7 +18,7 @@ if(NOT TARN_BUILD_BENCHMARK)
     return()
 endif()
 
-enable_language(CXX)
+tarn_language(CXX)
 add_executable(tarn-bench
     contest.c main.c options.c plan.c report_json.c report_table.c stand_in.c trace_set.c worker.c
     contenders/allocator.c contenders/contender.c contenders/cuda.c contenders/malloc.c

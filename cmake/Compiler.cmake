@@ -1,11 +1,17 @@
 # Flags and output folders for everything in the project.
-if(NOT (CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 16) AND
-        NOT (CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM" AND
-            CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 22))
-    message(FATAL_ERROR "Tarn needs GCC 16 or Clang 22, or later, and ${CMAKE_C_COMPILER} is "
-        "${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}. Name another in CC and CXX, and "
-        "remove ${CMAKE_BINARY_DIR}.")
-endif()
+
+# Enables C or CXX. It is a macro because enable_language works only at file scope.
+macro(tarn_language language)
+    enable_language(${language})
+    set(compiler CMAKE_${language}_COMPILER)
+    if(NOT (${compiler}_ID STREQUAL GNU AND ${compiler}_VERSION VERSION_GREATER_EQUAL 16) AND
+            NOT (${compiler}_ID MATCHES "Clang|LLVM" AND ${compiler}_VERSION VERSION_GREATER_EQUAL 22))
+        message(FATAL_ERROR "Tarn needs GCC 16 or Clang 22, or later, and ${${compiler}} is "
+            "${${compiler}_ID} ${${compiler}_VERSION}. Name others in CC and CXX, and remove "
+            "${CMAKE_BINARY_DIR}.")
+    endif()
+endmacro()
+tarn_language(C)
 
 set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -23,8 +29,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-# Some linkers default to DT_RPATH, under which LD_LIBRARY_PATH cannot choose a driver or a peer.
-add_link_options(LINKER:--enable-new-dtags)
+# Not every linker's defaults. Under the older DT_RPATH, LD_LIBRARY_PATH cannot choose a driver.
+add_link_options(LINKER:--enable-new-dtags LINKER:--build-id)
 
 # For what is installed. CMake would pad the build's run path with empty entries, to leave room for
 # the installed one, and the loader would then look for drivers in the current folder.

@@ -14,5 +14,5 @@ tarn_example(tuner tuner.c)
 
 include(mpi.cmake)
 
-enable_language(CXX)
+tarn_language(CXX)
 tarn_example(containers containers.cpp)

@@ -11,7 +11,7 @@ static int report_failure(void)
 
 int main(int argc, char **argv)
 {
-    tarn_pool *pool = nullptr;
+    tarn_pool *pool;
     tarn_pointer_info info;
     tarn_block_info block;
 

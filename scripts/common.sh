@@ -106,9 +106,8 @@ want_cuda_headers() {
 }
 
 need_to_benchmark() {
-    # Debian's own are too old. CMake checks the compiler's version.
-    { have cmake && have "${CC:-cc}" && cmake --list-presets &>/dev/null; } ||
-        die "Tarn needs GCC 16 and CMake 4.4, or later, on PATH"
+    # Debian's own are too old. An old CMake cannot read the presets; a new one checks the compilers.
+    cmake --list-presets &>/dev/null || die "Tarn needs GCC 16 and CMake 4.4, or later, on PATH"
     need ninja:ninja-build libc6-dev binutils zlib1g-dev libjson-c-dev libjemalloc-dev libze-dev "$@"
     want_cuda_headers
 }

@@ -3,7 +3,7 @@ option(TARN_BUILD_PYTHON "Build the Python package's hook libraries" ${PROJECT_I
 if(NOT TARN_BUILD_PYTHON)
     return()
 endif()
-enable_language(CXX)
+tarn_language(CXX)
 
 set(hook_sources hooks/cupy.c hooks/driver.c hooks/graphs.c hooks/pools.c hooks/torch.c)
 add_library(tarn_python SHARED ${hook_sources})

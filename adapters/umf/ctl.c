@@ -29,8 +29,6 @@ static bool step_over_wildcard(struct walk *walk)
     return walk->query.source == CTL_QUERY_PROGRAMMATIC && step(walk, "{}.");
 }
 
-/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): RETURN_WALK starts the list. */
-
 static umf_result_t ask_table(struct walk *walk, ctl_function *function, void *state)
 {
     struct query query = walk->query;
@@ -134,8 +132,6 @@ static umf_result_t walk_tree(struct walk *walk)
     NEED(provider);
     return ask_table(walk, provider->ops.ext_ctl, provider->state);
 }
-
-/* NOLINTEND(clang-analyzer-valist.Uninitialized) */
 
 /* The body of a variadic function whose last named parameter is `last`. */
 #define RETURN_WALK(last, ...)                       \

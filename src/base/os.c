@@ -11,13 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define UNDER_THREAD_SANITIZER
-#endif
-#endif
-
-#if defined(UNDER_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
+#ifdef __SANITIZE_THREAD__
 constexpr size_t ADDRESS_BUDGET = 256 * GIB; /* it leaves a program about a terabyte */
 #else
 constexpr size_t ADDRESS_BUDGET = 16384 * GIB; /* an eighth of what x86-64 has */

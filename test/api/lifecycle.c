@@ -207,7 +207,7 @@ static void fork_beside(unsigned thread_count, thread_body body, size_t forks)
     int *inherited = NOT_NULL(tarn_alloc(busy.pool, sizeof *inherited));
     *inherited = 42;
 #ifdef TEST_EMULATED /* under qemu-user each of these forks takes seconds */
-    forks = 1;
+    forks = 2;
 #endif
     thread_group threads = threads_start(thread_count, body, &busy);
     for (size_t round = 0; round < forks && !test_has_failed(); round++) {

@@ -1,5 +1,5 @@
 # The tests of libtarn_malloc. Each preloads it, as a user would.
-enable_language(CXX)
+tarn_language(CXX)
 set(library $<TARGET_FILE:tarn_malloc>)
 add_compile_options(-fno-builtin)
 
